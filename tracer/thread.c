@@ -28,22 +28,35 @@ void nbp_threads_unlock(void) {
     pthread_mutex_unlock(&lock);
 }
 
+static int64_t all_probe_ticks(void) {
+    int64_t ticks = ended_probe_ticks;
+    for (const nbp_thread *thread = nbp_threads; thread; thread = thread->next) {
+        ticks += nbp_thread_own_probe_ticks(thread);
+    }
+    return ticks;
+}
+
+static void settle_delay(nbp_thread *thread, int64_t all_ticks) {
+    int64_t others_ticks = all_ticks - nbp_thread_own_probe_ticks(thread);
+    thread->probe_ticks += nbp_delay_settle(&thread->delay, others_ticks);
+}
+
 static void unregister(void *record) {
     nbp_thread *thread = record;
     nbp_threads_lock();
     if (nbp_thread_ending) {
         nbp_thread_ending(thread);
     }
-    ended_probe_ticks += nbp_thread_probe_ticks(thread);
+    ended_probe_ticks += nbp_thread_own_probe_ticks(thread);
     nbp_thread **link = &nbp_threads;
     while (*link != thread) {
         link = &(*link)->next;
     }
     *link = thread->next;
-    nbp_threads_unlock();
-    nbp_this_thread = NULL;
     void *own = __builtin_thread_pointer(); /* which a later thread may get */
     atomic_compare_exchange_strong(&nbp_latest.thread_pointer, &own, NULL);
+    nbp_threads_unlock();
+    nbp_this_thread = NULL;
     nbp_array_free(&thread->calls);
     free(thread);
 }
@@ -77,19 +90,30 @@ nbp_thread *nbp_thread_register(void) {
 nbp_thread *nbp_thread_make_latest(void) {
     nbp_thread *thread = nbp_thread_get();
     if (thread) {
+        nbp_threads_lock();
+        settle_delay(thread, all_probe_ticks());
         nbp_latest.thread = thread;
         atomic_store_explicit(&nbp_latest.thread_pointer, __builtin_thread_pointer(),
                               memory_order_relaxed);
+        nbp_threads_unlock();
     }
     return thread;
 }
 
 int64_t nbp_threads_probe_ticks(void) {
     nbp_threads_lock();
-    int64_t ticks = ended_probe_ticks;
-    for (const nbp_thread *thread = nbp_threads; thread; thread = thread->next) {
-        ticks += nbp_thread_probe_ticks(thread);
-    }
+    int64_t ticks = all_probe_ticks();
     nbp_threads_unlock();
     return ticks;
+}
+
+void nbp_threads_settle_delays(void) {
+    nbp_threads_lock();
+    int64_t all_ticks = all_probe_ticks();
+    for (nbp_thread *thread = nbp_threads; thread; thread = thread->next) {
+        settle_delay(thread, all_ticks);
+        thread->delay.held_share = 0;
+        thread->delay.wait = NBP_WAIT_UNSEEN;
+    }
+    nbp_threads_unlock();
 }

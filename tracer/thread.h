@@ -6,6 +6,7 @@
 #ifndef NBP_TRACER_THREAD_H
 #define NBP_TRACER_THREAD_H
 
+#include "tracer/delays.h"
 #include "tracer/shares.h"
 
 #include <stdatomic.h>
@@ -39,6 +40,7 @@ struct nbp_thread {
     nbp_stretch line_stretch, call_stretch;
     _Atomic uint32_t call_path;
     NBP_ARRAY(nbp_call) calls;
+    nbp_delay delay;      /* under the lock */
     void *python_state;   /* as of the latest timed line */
     uintptr_t sampled_at; /* the sampler's: where it saw the thread last */
     long id;
@@ -57,13 +59,20 @@ void nbp_threads_lock(void);
 bool nbp_threads_try_lock(void);
 void nbp_threads_unlock(void);
 
-/* The probes' whole cost on one thread so far. */
+/* All that the probes have cost one thread so far, those of other threads too. */
 static inline int64_t nbp_thread_probe_ticks(const nbp_thread *thread) {
     return thread->probe_ticks + thread->call_probe_ticks;
 }
 
+static inline int64_t nbp_thread_own_probe_ticks(const nbp_thread *thread) {
+    return nbp_thread_probe_ticks(thread) - thread->delay.ticks;
+}
+
 /* The probes' cost on all threads, those that have ended too. */
 int64_t nbp_threads_probe_ticks(void);
+
+/* Under the GIL, once the sampler has stopped. It also forgets what that saw. */
+void nbp_threads_settle_delays(void);
 
 nbp_thread *nbp_thread_register(void);
 
@@ -74,7 +83,8 @@ static inline nbp_thread *nbp_thread_get(void) {
 }
 
 /* A shared library reaches its thread-local variables through a call, which costs a hot probe as
- * much as all its other work. So the thread that had the GIL last leaves its record here. */
+ * much as all its other work. So the thread that had the GIL last leaves its record here, under the
+ * lock. */
 typedef struct {
     _Atomic(void *) thread_pointer;
     nbp_thread *thread;

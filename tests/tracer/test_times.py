@@ -108,3 +108,51 @@ def test_the_cost_of_other_threads_probes_is_noted(shell, threaded):
     body = "thread = threading.Thread(target=work); thread.start(); thread.join()" if threaded else "work()"
     notes = shell.profile("%%profile -q", body).notes
     assert any("Probes on other threads" in note for note in notes) == threaded
+
+
+BUSY = """
+    def tiny(): pass
+    def work():
+        for _ in range(1_000_000): tiny()
+"""
+
+
+@pytest.mark.parametrize("magic", ["%%line_profile", "%%profile"])
+def test_a_thread_that_waits_for_others_is_not_charged_their_probes(shell, magic):
+    body = """
+    def wait():
+        team = [threading.Thread(target=work) for _ in "ab"]
+        for thread in team: thread.start()
+        for thread in team: thread.join()
+    wait()
+    """
+    profile = shell.profile(f"{magic} -q", BUSY + body)
+    waiting = profile.lines[-1] if profile.lines else function(profile, "wait")
+    assert 0.9 * (profile.wall_ns - profile.overhead_ns) < waiting.total_ns < profile.wall_ns - profile.overhead_ns / 2
+
+
+@pytest.mark.parametrize("magic", ["%%line_profile", "%%profile"])
+@pytest.mark.parametrize(
+    "wait",
+    [
+        "time.sleep(0.4)",
+        "threading.Event().wait(0.4)",
+        "sleeper = threading.Thread(target=doze); sleeper.start(); sleeper.join()",
+    ],
+)
+def test_a_wait_that_probes_cannot_lengthen_keeps_its_time(shell, magic, wait):
+    body = f"""
+    def doze():
+        time.sleep(0.4)
+    def spin():
+        while not done: tiny()
+    def wait():
+        {wait}
+    done = False
+    spinner = threading.Thread(target=spin); spinner.start()
+    wait()  # here
+    done = True; spinner.join()
+    """
+    profile = shell.profile(f"{magic} -q", BUSY + body)
+    waiting = line(profile, "# here") if profile.lines else function(profile, "wait")
+    assert waiting.total_ns > 380 * MS

@@ -1,5 +1,7 @@
-#define Py_BUILD_CORE_MODULE 1 /* for the layout of a frame */
+#define Py_BUILD_CORE_MODULE 1 /* for the layout of a frame, and the place of the GIL */
 #include "tracer/python/frames.h"
+
+#include <internal/pycore_runtime.h>
 
 #if PY_VERSION_HEX >= 0x030E0000
 #include <internal/pycore_interpframe_structs.h>
@@ -90,4 +92,9 @@ void nbp_frames_peek(nbp_peeked_stack *peeked, nbp_peek *peek, const void *state
 
 const void *nbp_frames_first_state(PyInterpreterState *interpreter) {
     return PyInterpreterState_ThreadHead(interpreter); /* one load, with no lock */
+}
+
+nbp_delay_watch nbp_frames_delay_watch(void) {
+    return (nbp_delay_watch){.gil_start = (uintptr_t)&_PyRuntime,
+                             .gil_size_bytes = sizeof _PyRuntime};
 }

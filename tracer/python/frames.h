@@ -7,6 +7,7 @@
 
 #include "tracer/python/compat.h"
 
+#include "tracer/delays.h"
 #include "tracer/linux/peek.h"
 #include "tracer/stack.h"
 
@@ -33,5 +34,8 @@ void nbp_frames_peek(nbp_peeked_stack *peeked, nbp_peek *peek, const void *state
 
 /* The newest thread, whose `next_state` leads to the others. It may be stale at once. */
 const void *nbp_frames_first_state(PyInterpreterState *interpreter);
+
+/* One that knows where this Python keeps its GIL. */
+nbp_delay_watch nbp_frames_delay_watch(void);
 
 #endif

@@ -75,7 +75,7 @@ CALLBACK(on_traced_unwind) {
     nbp_line_tracer *tracer = nbp_probed_lines;
     const nbp_plan *plan = tracer ? nbp_sources_plan(tracer->chains->sources, given[0]) : NULL;
     const nbp_unit *unit = plan ? nbp_plan_unit(plan, nbp_frames_top().unit) : NULL;
-    nbp_thread *thread = unit ? nbp_thread_get() : NULL;
+    nbp_thread *thread = unit ? nbp_thread_under_gil() : NULL;
     if (thread) {
         nbp_line_tracer_unwind(tracer, thread, unit);
     }

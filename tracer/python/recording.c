@@ -172,6 +172,7 @@ static void prepare_sampling(nbp_recording *recording, PyObject *outermost) {
     sampling->lines = recording->settings.lines ? &recording->lines : NULL;
     sampling->calls.callees = recording->settings.calls ? recording->callees : NULL;
     sampling->calls.outermost = outermost;
+    sampling->delays = nbp_frames_delay_watch();
     sampling->interpreter = state->interp;
     sampling->cell_state_id = state->id;
     sampling->newest_state_id = PyInterpreterState_ThreadHead(state->interp)->id;
@@ -194,7 +195,7 @@ static bool start_probes(nbp_recording *recording) {
 }
 
 static int64_t own_probe_ticks(void) {
-    return nbp_this_thread ? nbp_thread_probe_ticks(nbp_this_thread) : 0;
+    return nbp_this_thread ? nbp_thread_own_probe_ticks(nbp_this_thread) : 0;
 }
 
 static void begin(nbp_recording *recording, PyObject *outermost) {
@@ -203,7 +204,7 @@ static void begin(nbp_recording *recording, PyObject *outermost) {
     recording->profile->start_unix_ns = nbp_unix_ns();
     recording->start_ns = nbp_monotonic_ns();
     recording->start_ticks = nbp_ticks();
-    nbp_thread *thread = nbp_thread_get();
+    nbp_thread *thread = nbp_thread_under_gil();
     if (recording->traced.is_probed && thread) {
         nbp_line_tracer_observe(&recording->lines, thread, NBP_LINE_BEGINS);
     }
@@ -245,7 +246,11 @@ void nbp_recording_halt(nbp_recording *recording) {
         recording->own_probe_ticks += own_probe_ticks();
     }
     recording->is_running = false;
+    bool has_seen_delays = recording->sampler && !recording->settings.sample;
     nbp_sampler_stop(&recording->sampler);
+    if (has_seen_delays) {
+        nbp_threads_settle_delays();
+    }
     recording->cannot_sample = true;
     if (nbp_probed_calls == recording->callees && recording->callees) {
         nbp_probed_calls = NULL;

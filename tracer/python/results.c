@@ -33,17 +33,16 @@ static bool fill_rows(nbp_recording *recording, const nbp_outcome *outcome) {
            nbp_sites_settle(recording, outcome->devices) && !profile->incomplete;
 }
 
-/* Nothing tells a thread that waits for another from one that sleeps, so that cost cannot be taken
- * off. */
 static void note_other_threads(nbp_recording *recording, double ns_per_tick) {
     int64_t others =
         recording->stop_probe_ticks - recording->start_probe_ticks - recording->own_probe_ticks;
     double share = (double)others / (double)(recording->stop_ticks - recording->start_ticks);
     if (share > 0.1 && (double)others * ns_per_tick > 1e6) {
-        nbp_profile_note(recording->profile,
-                         "Probes on other threads took %.0f%% of the run. A thread that waited for "
-                         "those, or for the GIL, shows that time too; --sample adds none.",
-                         100 * fmin(share, 1));
+        nbp_profile_note(
+            recording->profile,
+            "Probes on other threads took %.0f%% of the run. That is taken off waits for the GIL "
+            "and for locks, as an estimate. Other waits still show it; --sample adds none.",
+            100 * fmin(share, 1));
     }
 }
 

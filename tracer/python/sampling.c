@@ -27,6 +27,7 @@ long nbp_sample_hot_code(void *context, int64_t weight_ticks) {
         }
     }
     nbp_threads_unlock();
+    nbp_delays_sample(&sampling->delays, weight_ticks);
     return moving;
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     PyInterpreterState *interpreter;
     uint64_t cell_state_id, newest_state_id; /* as of the start */
     nbp_map last_seen;                       /* where each of those threads stood */
+    nbp_delay_watch delays;
     nbp_peek peek;
 } nbp_sampling;
 

@@ -203,7 +203,7 @@ static void trace_lines(nbp_line_tracer *tracer, nbp_thread *thread, PyFrameObje
 
 static int on_trace(PyObject *object, PyFrameObject *frame, int what, PyObject *argument) {
     bool is_news = !displaced[TRACE].count || frame != passed_on[TRACE];
-    nbp_thread *thread = nbp_probed_lines && is_news ? nbp_thread_get() : NULL;
+    nbp_thread *thread = nbp_probed_lines && is_news ? nbp_thread_under_gil() : NULL;
     if (thread) {
         trace_lines(nbp_probed_lines, thread, frame, what, argument);
     }

@@ -1,0 +1,42 @@
+/* How long other threads' probes have held a thread up.
+ *
+ * Probes hold the GIL. So they delay a thread that waits for the GIL, or for a lock that the probed
+ * thread will release, but not one that sleeps, reads or computes without the GIL. The sampler
+ * sees which it is, and the thread takes the delay off its clock when it meets its next probe.
+ *
+ * Under nbp_threads_lock, except where a comment says otherwise. */
+#ifndef NBP_TRACER_DELAYS_H
+#define NBP_TRACER_DELAYS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum {
+    NBP_WAIT_UNSEEN,
+    NBP_WAIT_GIL,
+    NBP_WAIT_LOCK, /* with no timeout, so that only another thread can end it */
+    NBP_WAIT_OTHER,
+} nbp_wait;
+
+/* One thread's. */
+typedef struct {
+    int64_t ticks;                  /* the delay so far, which is part of its probe_ticks */
+    int64_t others_ticks;           /* the other threads' cost, as of the last settlement */
+    int64_t seen_ticks, held_ticks; /* of the samples since then */
+    double held_share;              /* of the last samples that there were */
+    nbp_wait wait;
+} nbp_delay;
+
+/* `others_ticks` is the cost of all other threads' probes so far. Returns the further delay. */
+int64_t nbp_delay_settle(nbp_delay *delay, int64_t others_ticks);
+
+typedef struct {
+    uintptr_t gil_start, gil_size_bytes; /* memory that holds the GIL, and no lock of a program's */
+    size_t turn;
+} nbp_delay_watch;
+
+/* On the sampler's thread, without the lock. It looks at one thread each time, and only while
+ * another runs hot code. */
+void nbp_delays_sample(nbp_delay_watch *watch, int64_t weight_ticks);
+
+#endif

@@ -1,0 +1,16 @@
+/* Whether another thread of this process is blocked in futex(2), as for any lock. Any thread, no
+ * GIL. It reads /proc/self/task/ID/syscall, which can take a scheduler's tick: hold no lock. */
+#ifndef NBP_TRACER_LINUX_FUTEX_H
+#define NBP_TRACER_LINUX_FUTEX_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    uintptr_t address; /* 0: the thread does something else, or the system does not say */
+    bool has_timeout;
+} nbp_futex_wait;
+
+nbp_futex_wait nbp_futex_wait_of(long thread_id);
+
+#endif
