@@ -235,12 +235,14 @@ static PyObject *insist(PyObject *function, PyObject *arguments, PyObject *keywo
     return result;
 }
 
-static PyObject *insistent(PyObject *Py_UNUSED(module), PyObject *function) {
+static PyObject *insistent(PyObject *module, PyObject *function) {
     static PyMethodDef definition = {"insist", NBP_METHOD(insist), METH_VARARGS | METH_KEYWORDS,
                                      NULL};
-    PyObject *wrapper = PyCFunction_New(&definition, function);
+    PyObject *name = PyModule_GetNameObject(module);
+    PyObject *wrapper = name ? PyCFunction_NewEx(&definition, function, name) : NULL;
     PyObject *method = wrapper ? PyInstanceMethod_New(wrapper) : NULL;
     Py_XDECREF(wrapper);
+    Py_XDECREF(name);
     return method;
 }
 

@@ -3,8 +3,6 @@
 import contextlib
 import sys
 from collections import ChainMap
-from collections.abc import Callable
-from functools import partial
 from types import FrameType
 from typing import Any
 
@@ -39,16 +37,6 @@ def _add_own_file(recording: Recording, frame: FrameType, view: str) -> None:
             recording.add_code(code, top_level=False)
 
 
-class _Unlisted:
-    """A method that is called through a nameless object. A native one would otherwise be a row of the block's."""
-
-    def __init__(self, method: Any) -> None:
-        self._method = method
-
-    def __get__(self, instance: object, owner: type | None = None) -> Callable[..., None]:
-        return partial(self._method.__get__(instance, owner))
-
-
 class _Block(contextlib.AbstractContextManager[Profile]):
     def __init__(self, view: str, given: dict[str, Any]) -> None:
         self._view = view
@@ -79,7 +67,6 @@ class _Block(contextlib.AbstractContextManager[Profile]):
         defaults = _options._defaults()
         return bool(self._given.keys() & {"functions", "modules", "options"} or defaults.functions or defaults.modules)
 
-    @_Unlisted
     @insistent
     def __exit__(self, *_: object) -> None:
         if self._entered:

@@ -30,6 +30,7 @@ void nbp_call_tracer_rescale(nbp_call_tracer *tracer, int64_t yardstick_ticks) {
         tracer->costs.entry[kind].caller_ticks = scaled(from->entry[kind].caller_ticks, slowness);
     }
     tracer->costs.timed_ticks = scaled(from->timed_ticks, slowness);
+    tracer->costs.site_ticks = scaled(from->site_ticks, slowness);
     tracer->costs.ignored_ticks = scaled(from->ignored_ticks, slowness);
 }
 
@@ -91,6 +92,11 @@ void nbp_call_tracer_count(nbp_call_tracer *tracer, uint32_t from, uint32_t to, 
     paths[to].probe_ticks += entries * tracer->costs.entry[kind].callee_ticks;
     paths[to].calls += kind == NBP_ENTRY_RESUMPTION ? 0 : entries;
     paths[to].entries += entries;
+}
+
+void nbp_call_tracer_charge(nbp_call_tracer *tracer, nbp_thread *thread, int64_t ticks) {
+    tracer->tree.paths.items[nbp_thread_call_path(thread)].probe_ticks += ticks;
+    thread->call_probe_ticks += ticks;
 }
 
 void nbp_call_tracer_enter(nbp_call_tracer *tracer, nbp_thread *thread, const void *token,

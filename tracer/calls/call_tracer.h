@@ -23,6 +23,7 @@ typedef struct {
         int64_t callee_ticks, caller_ticks;
     } entry[NBP_ENTRY_KINDS];
     int64_t timed_ticks;     /* more for each probe that reads the clock */
+    int64_t site_ticks;      /* of a report from the site that calls a Python function */
     int64_t ignored_ticks;   /* of a call that is not listed, such as that of a Python class */
     int64_t yardstick_ticks; /* of a fixed task, at the speed at which these were measured */
 } nbp_call_costs;
@@ -68,6 +69,9 @@ static inline uint32_t nbp_thread_call_path(const nbp_thread *thread) {
 /* Adds entries of `to` from `from` to the tree, with the cost of their probes. */
 void nbp_call_tracer_count(nbp_call_tracer *tracer, uint32_t from, uint32_t to, nbp_entry_kind kind,
                            int64_t entries);
+
+/* Takes a probe's cost off the path that `thread` is on. */
+void nbp_call_tracer_charge(nbp_call_tracer *tracer, nbp_thread *thread, int64_t ticks);
 
 void nbp_call_tracer_enter(nbp_call_tracer *tracer, nbp_thread *thread, const void *token,
                            uint32_t to, nbp_entry_kind kind);

@@ -199,3 +199,47 @@ bool nbp_bytecode_decode(PyCodeObject *code, nbp_flow *flow) {
     Py_DECREF(bytes);
     return ok;
 }
+
+/* Moves `unit` to the instruction before it, and returns that one's opcode. */
+static int step_back(const uint8_t *bytes, size_t *unit, int *argument) {
+    do {
+        --*unit;
+    } while (*unit && bytes[*unit * 2] == CACHE);
+    int opcode = bytes[*unit * 2];
+    *argument = bytes[*unit * 2 + 1];
+    for (int shift = 8; *unit && bytes[*unit * 2 - 2] == EXTENDED_ARG && shift < 24; shift += 8) {
+        *argument |= bytes[--*unit * 2 + 1] << shift;
+    }
+    return opcode;
+}
+
+/* Undoes the arguments' effect on the stack. LOAD_GLOBAL's lowest bit says that it pushes both of
+ * the slots beneath them, which the compiler only does for a callee in the same block. */
+static int global_callee(const uint8_t *bytes, size_t unit) {
+    int argument;
+    unit++;
+    int opcode = step_back(bytes, &unit, &argument), depth = argument;
+#if SINCE(13)
+    depth += opcode == CALL_KW;
+    opcode = opcode == CALL_KW ? CALL : opcode;
+#endif
+    if (opcode != CALL) {
+        return -1;
+    }
+    while (unit) {
+        opcode = step_back(bytes, &unit, &argument);
+        if (depth <= 0 || opcode_traits[opcode] & (FORWARD | BACKWARD | NOT_ON)) {
+            return depth == 0 && opcode == LOAD_GLOBAL && argument & 1 ? argument >> 1 : -1;
+        }
+        int effect = PyCompile_OpcodeStackEffect(opcode, argument);
+        depth = effect == PY_INVALID_STACK_EFFECT ? -1 : depth - effect;
+    }
+    return -1;
+}
+
+PyObject *nbp_bytecode_global_callee(PyCodeObject *code, size_t unit) {
+    PyObject *bytes = PyCode_GetCode(code);
+    int name = bytes ? global_callee((const uint8_t *)PyBytes_AS_STRING(bytes), unit) : -1;
+    Py_XDECREF(bytes);
+    return name < 0 ? NULL : PyTuple_GetItem(code->co_names, name);
+}

@@ -11,4 +11,8 @@
 /* `flow` starts zeroed, and is the caller's to free. Returns false with an exception set. */
 bool nbp_bytecode_decode(PyCodeObject *code, nbp_flow *flow);
 
+/* The name, borrowed, if the instruction at `unit` calls what a global name holds. Otherwise NULL,
+ * perhaps with an exception set. */
+PyObject *nbp_bytecode_global_callee(PyCodeObject *code, size_t unit);
+
 #endif

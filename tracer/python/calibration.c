@@ -23,13 +23,15 @@ static const char source[] = "def step(n): return n\n"
                              "        low = high + low\n"
                              "def idle(turns):\n"
                              "    for n in turns: n = n\n"
-                             "def calls(turns):\n"
+                             "def quiet_calls(turns):\n"
+                             "    for n in turns: n = step(n)\n"
+                             "def calls(turns, step=step):\n"
                              "    for n in turns: n = step(n)\n"
                              "def resumptions(turns):\n"
                              "    for n in steps(turns): n = n\n"
                              "def natives(turns, word='word'):\n"
                              "    for n in turns: n = word.isdigit()\n"
-                             "def ignored(turns):\n"
+                             "def ignored(turns, Plain=Plain):\n"
                              "    for n in turns: n = Plain()\n";
 
 static const char *const entry_loops[NBP_ENTRY_KINDS] = {
@@ -49,7 +51,7 @@ typedef struct {
 } speeds;
 
 static struct {
-    speeds lines, idle, ignored, entry[NBP_ENTRY_KINDS];
+    speeds lines, idle, ignored, quiet_calls, entry[NBP_ENTRY_KINDS];
     double yardstick;
 } best;
 
@@ -112,6 +114,7 @@ static bool add_lines_loop(nbp_traced_code *traced, const loops *all) {
 
 static void run_plain(const loops *all) {
     run(all, "lines", &best.lines.plain);
+    run(all, "quiet_calls", &best.quiet_calls.plain);
     run(all, "idle", &best.idle.plain);
     run(all, "ignored", &best.ignored.plain);
     for (int kind = 0; kind < NBP_ENTRY_KINDS; kind++) {
@@ -161,6 +164,7 @@ static void run_under_calls(const loops *all) {
             run(all, entry_loops[kind], &best.entry[kind].hot);
             run_yardstick();
         }
+        run(all, "quiet_calls", &best.quiet_calls.hot);
         run(all, "ignored", &best.ignored.hot);
         nbp_probed_calls = NULL;
         nbp_callees_stop(callees, nbp_ticks());
@@ -182,12 +186,16 @@ static nbp_line_costs line_costs(void) {
 
 static nbp_call_costs call_costs(void) {
     double timed = (best.entry[NBP_ENTRY_CALL].timed - best.entry[NBP_ENTRY_CALL].hot) / 2;
+    double site = best.entry[NBP_ENTRY_CALL].hot - best.entry[NBP_ENTRY_CALL].plain -
+                  (best.quiet_calls.hot - best.quiet_calls.plain);
     nbp_call_costs costs = {.timed_ticks = whole(timed),
+                            .site_ticks = NBP_HAS_MONITORING ? whole(site) : 0,
                             .ignored_ticks = whole(best.ignored.hot - best.ignored.plain),
                             .yardstick_ticks = whole(best.yardstick)};
     for (int kind = 0; kind < NBP_ENTRY_KINDS; kind++) {
         const speeds *loop = &best.entry[kind];
-        int64_t both = whole(loop->hot - loop->plain);
+        int64_t both = whole(loop->hot - loop->plain -
+                             (double)(kind == NBP_ENTRY_CALL ? costs.site_ticks : 0));
         /* Half of the bare call's time is taken to be the callee's. */
         int64_t callee = whole(loop->in_callee - timed - (loop->plain - best.idle.plain) / 2);
         costs.entry[kind].callee_ticks = callee < both ? callee : both;

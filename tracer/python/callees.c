@@ -200,18 +200,16 @@ static PyObject *unbound(PyObject *callable) {
     return PyMethod_Check(callable) ? PyMethod_GET_FUNCTION(callable) : callable;
 }
 
-void nbp_callees_find_native(nbp_callees *callees, PyObject *callable) {
+bool nbp_callees_find_native(nbp_callees *callees, PyObject *callable) {
     callable = unbound(callable);
-    nbp_thread *thread = PyFunction_Check(callable) ? NULL : nbp_thread_under_gil();
-    if (!thread) {
-        return;
+    uintptr_t key =
+        PyFunction_Check(callable) ? 0 : nbp_native_key(&callees->named_natives, callable);
+    nbp_thread *thread = key ? nbp_thread_under_gil() : NULL;
+    if (!thread || nbp_shortcuts_enter_hot(&callees->shortcuts, callable, key, NBP_ENTRY_NATIVE) ||
+        take_shortcut(callees, thread, callable, key)) {
+        return key;
     }
-    uintptr_t key = nbp_native_key(&callees->named_natives, callable);
-    if (key && (nbp_shortcuts_enter_hot(&callees->shortcuts, callable, key, NBP_ENTRY_NATIVE) ||
-                take_shortcut(callees, thread, callable, key))) {
-        return;
-    }
-    if (key && caller_is_listed(callees, thread, NBP_ENTRY_NATIVE)) {
+    if (caller_is_listed(callees, thread, NBP_ENTRY_NATIVE) && !nbp_native_is_ours(callable)) {
         int64_t start_ticks = nbp_ticks();
         uint32_t path = find_path(callees, thread, key, native_function(callees, callable, key),
                                   NBP_ENTRY_NATIVE);
@@ -219,6 +217,17 @@ void nbp_callees_find_native(nbp_callees *callees, PyObject *callable) {
         enter(callees, thread, callable, path, NBP_ENTRY_NATIVE);
     } else {
         thread->probe_ticks += callees->tracer.costs.ignored_ticks;
+    }
+    return true;
+}
+
+void nbp_callees_charge_sites(nbp_callees *callees, PyObject *callable, int count) {
+    const nbp_call_costs *costs = &callees->tracer.costs;
+    nbp_thread *thread = nbp_thread_under_gil();
+    if (thread) {
+        int64_t ticks =
+            PyFunction_Check(unbound(callable)) ? costs->site_ticks : costs->ignored_ticks;
+        nbp_call_tracer_charge(&callees->tracer, thread, count * ticks);
     }
 }
 

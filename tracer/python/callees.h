@@ -37,9 +37,12 @@ void nbp_callees_enter_running(nbp_callees *callees, const void *outermost);
 /* Ends every call that is under way, and completes the counts. */
 void nbp_callees_stop(nbp_callees *callees, int64_t now_ticks);
 
+/* Python has reported `count` calls of `callable` or its like, which is not native. */
+void nbp_callees_charge_sites(nbp_callees *callees, PyObject *callable, int count);
+
 /* The slow halves of those below. */
 void nbp_callees_find_python(nbp_callees *callees, PyObject *code, nbp_entry_kind kind);
-void nbp_callees_find_native(nbp_callees *callees, PyObject *callable);
+bool nbp_callees_find_native(nbp_callees *callees, PyObject *callable);
 void nbp_callees_pop_python(nbp_callees *callees, PyObject *code);
 void nbp_callees_pop_native(nbp_callees *callees, PyObject *callable);
 
@@ -61,12 +64,11 @@ static inline void nbp_callees_leave_python(nbp_callees *callees, PyObject *code
     }
 }
 
-/* Takes any callable, and passes over those that are not native. */
-static inline void nbp_callees_enter_native(nbp_callees *callees, PyObject *callable) {
+/* Takes any callable. Does nothing and returns false for one that is not native. */
+static inline bool nbp_callees_enter_native(nbp_callees *callees, PyObject *callable) {
     uintptr_t key = nbp_builtin_key(callable);
-    if (!key || !nbp_shortcuts_enter_hot(&callees->shortcuts, callable, key, NBP_ENTRY_NATIVE)) {
-        nbp_callees_find_native(callees, callable);
-    }
+    return (key && nbp_shortcuts_enter_hot(&callees->shortcuts, callable, key, NBP_ENTRY_NATIVE)) ||
+           nbp_callees_find_native(callees, callable);
 }
 
 static inline void nbp_callees_leave_native(nbp_callees *callees, PyObject *callable) {

@@ -6,12 +6,15 @@
 #if PY_VERSION_HEX >= 0x030E0000
 #include <internal/pycore_interpframe_structs.h>
 #define CODE_OF(frame) ((frame)->f_executable.bits & ~(uintptr_t)3) /* less its tag */
+#define IS_SHIM(frame) (((frame)->f_funcobj.bits & ~(uintptr_t)3) == (uintptr_t)Py_None)
 #elif PY_VERSION_HEX >= 0x030D0000
 #include <internal/pycore_frame.h>
 #define CODE_OF(frame) ((uintptr_t)(frame)->f_executable)
+#define IS_SHIM(frame) ((frame)->f_funcobj == Py_None)
 #else
 #include <internal/pycore_frame.h>
 #define CODE_OF(frame) ((uintptr_t)(frame)->f_code)
+#define IS_SHIM(frame) false
 #define instr_ptr prev_instr
 #endif
 
@@ -19,12 +22,13 @@ enum {
     MOST_PEEKED_FRAMES = 1 << 17
 };
 
-/* Returns false for the frames that the interpreter puts between C and Python. */
+/* Returns false for the frames that the interpreter puts between C and Python, and beneath a
+ * class's __init__. */
 static bool describe(const _PyInterpreterFrame *raw, nbp_frame *frame) {
     uintptr_t instructions = CODE_OF(raw) + offsetof(PyCodeObject, co_code_adaptive);
     frame->code = (const void *)CODE_OF(raw);
     frame->unit = ((uintptr_t)raw->instr_ptr - instructions) / 2;
-    return raw->owner <= FRAME_OWNED_BY_FRAME_OBJECT;
+    return raw->owner <= FRAME_OWNED_BY_FRAME_OBJECT && !IS_SHIM(raw);
 }
 
 static bool next_direct(nbp_stack *stack, nbp_frame *frame) {
@@ -50,6 +54,19 @@ nbp_frame nbp_frames_top(void) {
     nbp_stack stack = nbp_frames_of(PyThreadState_GetUnchecked());
     nbp_frame top;
     return next_direct(&stack, &top) ? top : (nbp_frame){0};
+}
+
+bool nbp_frames_all_have_globals(const PyObject *code, const PyObject *globals) {
+    PyThreadState *state = PyInterpreterState_ThreadHead(PyInterpreterState_Get());
+    for (; state; state = PyThreadState_Next(state)) {
+        for (const _PyInterpreterFrame *raw = nbp_frames_of(state).position; raw;
+             raw = raw->previous) {
+            if (CODE_OF(raw) == (uintptr_t)code && raw->f_globals != globals) {
+                return false;
+            }
+        }
+    }
+    return true;
 }
 
 static bool next_peeked(nbp_stack *stack, nbp_frame *frame) {

@@ -17,6 +17,9 @@ nbp_stack nbp_frames_of(PyThreadState *state);
 /* Under the GIL. Its code is NULL where the thread has no frame. */
 nbp_frame nbp_frames_top(void);
 
+/* Under the GIL. Of the frames that run `code`, on any thread. */
+bool nbp_frames_all_have_globals(const PyObject *code, const PyObject *globals);
+
 typedef struct {
     nbp_stack stack;
     nbp_peek *peek;

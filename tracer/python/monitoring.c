@@ -8,6 +8,7 @@
 #if NBP_HAS_MONITORING
 
 #include "tracer/clock.h"
+#include "tracer/python/quiet_sites.h"
 
 typedef PyObject *const *arguments;
 
@@ -20,7 +21,7 @@ typedef struct {
 typedef struct {
     const event *events;
     int id; /* -1 while closed */
-    long local_events;
+    long local_events, global_events;
 } tool;
 
 static PyObject *monitoring, *disable;
@@ -82,18 +83,30 @@ CALLBACK(on_traced_unwind) {
     return Py_None;
 }
 
-CALLBACK(on_start) {
-    if (nbp_probed_calls) {
-        nbp_callees_enter_python(nbp_probed_calls, given[0], NBP_ENTRY_CALL);
-    }
+/* Apart, so that the usual entry makes no call and needs no stack frame. */
+__attribute__((noinline)) static PyObject *enter_quiet_code(PyObject *code, nbp_entry_kind kind) {
+    nbp_callees_enter_python(nbp_probed_calls, code, kind);
+    nbp_quiet_sites_check_globals(code);
     return Py_None;
 }
 
-CALLBACK(on_resume) {
-    if (nbp_probed_calls) {
-        nbp_callees_enter_python(nbp_probed_calls, given[0], NBP_ENTRY_RESUMPTION);
+static inline PyObject *enter(PyObject *code, nbp_entry_kind kind) {
+    if (!nbp_probed_calls) {
+        return Py_None;
     }
+    if (nbp_has_quiet_sites(code)) {
+        return enter_quiet_code(code, kind);
+    }
+    nbp_callees_enter_python(nbp_probed_calls, code, kind);
     return Py_None;
+}
+
+CALLBACK(on_start) {
+    return enter(given[0], NBP_ENTRY_CALL);
+}
+
+CALLBACK(on_resume) {
+    return enter(given[0], NBP_ENTRY_RESUMPTION);
 }
 
 CALLBACK(on_leave) {
@@ -103,11 +116,27 @@ CALLBACK(on_leave) {
     return Py_None;
 }
 
+/* Of the reports whose callee has no native row, hot code looks at one in a batch. */
+static struct { int size, left; } batch = {1, 1};
+
+__attribute__((noinline)) static PyObject *end_batch(arguments given) {
+    enum {
+        HOT_BATCH = 61 /* a prime, so that a loop's sites take turns */
+    };
+    nbp_callees_charge_sites(nbp_probed_calls, given[2], batch.size);
+    batch.left = batch.size = nbp_hot_thread() ? HOT_BATCH : 1;
+    size_t offset = (size_t)PyUnstable_Long_CompactValue((PyLongObject *)given[1]);
+    return batch.size > 1 && nbp_quiet_sites_admit(given[0], offset / 2, given[2])
+               ? Py_NewRef(disable)
+               : Py_None;
+}
+
 CALLBACK(on_call) {
-    if (!PyFunction_Check(given[2]) && nbp_probed_calls) {
-        nbp_callees_enter_native(nbp_probed_calls, given[2]);
+    if (!nbp_probed_calls ||
+        (!PyFunction_Check(given[2]) && nbp_callees_enter_native(nbp_probed_calls, given[2]))) {
+        return Py_None;
     }
-    return Py_None;
+    return --batch.left ? Py_None : end_batch(given);
 }
 
 CALLBACK(on_native_return) {
@@ -137,7 +166,8 @@ static const event call_events[] = {
     {0},
 };
 
-static tool line_tool = {line_events, -1, 0}, call_tool = {call_events, -1, 0};
+static tool line_tool = {.events = line_events, .id = -1},
+            call_tool = {.events = call_events, .id = -1};
 
 /* The shortest way from the interpreter to a C function: no argument parsing, no recursion check.
  */
@@ -199,6 +229,10 @@ static bool set_callback(int id, long bit, vectorcallfunc callback) {
            succeeded(PyObject_CallMethod(monitoring, "register_callback", "ilN", id, bit, probe));
 }
 
+static bool set_events(int id, long events) {
+    return succeeded(PyObject_CallMethod(monitoring, "set_events", "il", id, events));
+}
+
 static bool set_local_events(int id, PyObject *code, long events) {
     return succeeded(PyObject_CallMethod(monitoring, "set_local_events", "iOl", id, code, events));
 }
@@ -208,7 +242,7 @@ static void close_tool(tool *open) {
         return;
     }
     PyObject *raised = PyErr_GetRaisedException();
-    succeeded(PyObject_CallMethod(monitoring, "set_events", "ii", open->id, 0));
+    set_events(open->id, 0);
     for (const event *each = open->events; each->name; each++) {
         PyErr_Clear();
         set_callback(open->id, event_bit(each->name), NULL);
@@ -227,15 +261,13 @@ static bool open_tool(tool *closed) {
         PyErr_SetString(PyExc_RuntimeError, "other tools have taken all the ids of sys.monitoring");
         return false;
     }
-    long global_events = 0;
     bool ok = true;
     for (const event *each = closed->events; ok && each->name; each++) {
         long bit = event_bit(each->name);
-        *(each->is_local ? &closed->local_events : &global_events) |= bit;
+        *(each->is_local ? &closed->local_events : &closed->global_events) |= bit;
         ok = set_callback(closed->id, bit, each->callback);
     }
-    ok = ok &&
-         succeeded(PyObject_CallMethod(monitoring, "set_events", "il", closed->id, global_events));
+    ok = ok && set_events(closed->id, closed->global_events);
     if (!ok) {
         close_tool(closed);
     }
@@ -274,11 +306,30 @@ void nbp_probes_close_lines(void) {
     close_tool(&line_tool);
 }
 
+/* restart_events would also wake the sites of other tools. So our events go off for a moment, and
+ * a change of local events makes each code object take notice. */
+static void wake_quiet_sites(void) {
+    long any_event = event_bit("PY_START");
+    set_events(call_tool.id, 0);
+    for (size_t at = 0; at < NBP_QUIET_CODES; at++) {
+        if (nbp_quiet_codes[at].code) {
+            PyErr_Clear();
+            set_local_events(call_tool.id, nbp_quiet_codes[at].code, any_event);
+            set_local_events(call_tool.id, nbp_quiet_codes[at].code, 0);
+        }
+    }
+    PyErr_Clear();
+    set_events(call_tool.id, call_tool.global_events);
+}
+
 bool nbp_probes_open_calls(void) {
+    batch.left = batch.size = 1;
+    nbp_quiet_sites_open(wake_quiet_sites);
     return open_tool(&call_tool);
 }
 
 void nbp_probes_close_calls(void) {
+    nbp_quiet_sites_close();
     close_tool(&call_tool);
 }
 

@@ -135,6 +135,13 @@ uintptr_t nbp_native_key(nbp_named_natives *named, PyObject *callable) {
     return key ? key : remembered_key(named, callable);
 }
 
+bool nbp_native_is_ours(PyObject *callable) {
+    PyObject *module =
+        PyCFunction_Check(callable) ? ((PyCFunctionObject *)callable)->m_module : NULL;
+    return module && PyUnicode_Check(module) &&
+           PyUnicode_CompareWithASCIIString(module, "nbprof._core.tracer") == 0;
+}
+
 /* Steals `string`, which may be NULL. */
 static void add_part(nbp_text *name, PyObject *string) {
     if (string) {
