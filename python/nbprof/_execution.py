@@ -70,7 +70,7 @@ class Execution:
         self._shell = shell
         self._cells: list[ProfiledCell] = []
         self._watches_result = False
-        self._patches = ExitStack()
+        self._patches: ExitStack | None = None  # most cells have no profile, and must not pay for one
 
     def outward(self) -> list["Execution"]:
         return [] if self.is_over else [self, *(self.outer.outward() if self.outer else ())]
@@ -84,6 +84,7 @@ class Execution:
         return ProfiledCell(magics, file, marked.cell, namespace)
 
     def begin(self, cell: "ProfiledCell") -> None:
+        self._patches = self._patches or ExitStack()
         if not self._cells:
             patch(self._shell, "showtraceback", self._before_traceback(self._shell.showtraceback), self._patches)
         self._watch_result()
@@ -126,6 +127,8 @@ class Execution:
 
     def finish(self) -> "Profile | None":
         """End the profiles and show their reports. Returns the one that -r asks for."""
+        if not self._patches:
+            return None
         for cell in reversed(self._cells):
             cell.end()
         self._patches.close()
@@ -135,7 +138,7 @@ class Execution:
         return next((cell.returned for cell in cells if cell.returned is not None), None)
 
     def _watch_result(self) -> None:
-        if self.last_expression and not self._watches_result:
+        if self._patches and self.last_expression and not self._watches_result:
             self._watches_result = True
             patch(sys, "displayhook", self._before_result(sys.displayhook), self._patches)
 

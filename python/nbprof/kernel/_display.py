@@ -84,6 +84,8 @@ class Publisher(_Hookable, DisplayPublisher):
 
 
 class ResultHook(_Hookable, DisplayHook):
+    exec_result: Any = None  # set twice for each cell, and slow as a trait
+
     def start_displayhook(self) -> None:
         pass
 

@@ -105,7 +105,8 @@ class Execution:
         _streams.flush_python_buffers()
         _numbers_in_use.discard(self.cell.number)
         payloads = self._shell.payload_manager
-        reply["payload"] = payloads.read_payload()
-        payloads.clear_payload()
+        reply["payload"] = list(payloads.read_payload())
+        if reply["payload"]:
+            payloads.clear_payload()
         reply["execution_count"] = self.cell.number or self._shell.execution_count - 1
         return reply

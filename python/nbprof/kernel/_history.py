@@ -15,6 +15,7 @@ class BatchedHistory(HistoryManager):
     """A commit holds a lock that the next cell needs, and takes longer than a small cell does."""
 
     _next_write = 0.0
+    _i00 = _i = _ii = _iii = ""  # as traits, these would be a tenth of a small cell's time
 
     def writeout_cache(self, conn: Any = None) -> None:
         if conn is not None:  # the saving thread's own connection; readers pass none

@@ -15,7 +15,7 @@ _MODULES_WITH_SHARED_THREADS = frozenset({"ipyparallel.client.client", "tqdm._mo
 
 
 def parse(part: str) -> Json:
-    return json.loads(part) or {}
+    return {} if part == "{}" else json.loads(part) or {}
 
 
 class Message(Json):
