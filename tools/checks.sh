@@ -50,12 +50,19 @@ under_sanitizer() {
   setarch --addr-no-randomize env PYTHONPATH="$folder/package" PYTHONMALLOC=malloc NBPROF_SANITIZED=1 \
     ASAN_OPTIONS="$common:detect_leaks=0:quarantine_size_mb=16" UBSAN_OPTIONS="$common:print_stacktrace=1" \
     TSAN_OPTIONS="$common:$(thread_options)" \
-    LD_PRELOAD="$(cc -print-file-name="$2") $(cc -print-file-name=libstdc++.so)" "${@:3}" || status=$?
+    LD_PRELOAD="$(cc -print-file-name="$2") $(cxx_runtime)" "${@:3}" || status=$?
   if compgen -G "$folder/report.*" >/dev/null; then
     cat "$folder"/report.* >&2
     return 1
   fi
   return "$status"
+}
+
+# conda-forge's packages need their own, which is newer than the system's.
+cxx_runtime() {
+  local own
+  own=$(python -c 'import sys; print(sys.base_prefix)')/lib/libstdc++.so.6
+  if [[ -e $own ]]; then echo "$own"; else cc -print-file-name=libstdc++.so; fi
 }
 
 thread_options() { echo "die_after_fork=0:suppressions=$PWD/tests/unit/thread_suppressions.txt"; }

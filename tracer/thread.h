@@ -40,9 +40,10 @@ struct nbp_thread {
     nbp_stretch line_stretch, call_stretch;
     _Atomic uint32_t call_path;
     NBP_ARRAY(nbp_call) calls;
-    nbp_delay delay;      /* under the lock */
-    void *python_state;   /* as of the latest timed line */
-    uintptr_t sampled_at; /* the sampler's: where it saw the thread last */
+    nbp_delay delay;          /* under the lock */
+    int64_t line_delay_ticks; /* the delay as of the start of its line stretch */
+    void *python_state;       /* as of the latest timed line */
+    uintptr_t sampled_at;     /* the sampler's: where it saw the thread last */
     long id;
     nbp_thread *next;
 };

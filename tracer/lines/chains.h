@@ -18,6 +18,7 @@ typedef struct {
     uint32_t outer_row; /* that line */
     uint32_t inner_row;
     int64_t idle_probe_ticks[2]; /* already taken off each of its strata; see nbp_thread */
+    int64_t delay_ticks[2];      /* likewise, of the probes of other threads */
 } nbp_chain;
 
 typedef struct {

@@ -6,8 +6,11 @@ static nbp_line_tracer *active; /* under the lock */
 
 static void turn(nbp_line_tracer *tracer, nbp_thread *thread, int64_t now_ticks, nbp_stratum next) {
     nbp_stratum ending = nbp_stretch_stratum(&thread->line_stretch);
-    tracer->chains->all.items[ending / 2].idle_probe_ticks[ending % 2] += thread->idle_probe_ticks;
+    nbp_chain *chain = &tracer->chains->all.items[ending / 2];
+    chain->idle_probe_ticks[ending % 2] += thread->idle_probe_ticks;
+    chain->delay_ticks[ending % 2] += thread->delay.ticks - thread->line_delay_ticks;
     thread->idle_probe_ticks = 0;
+    thread->line_delay_ticks = thread->delay.ticks;
     nbp_stretch_turn(&thread->line_stretch, tracer->chains->ticks.items,
                      now_ticks - nbp_thread_probe_ticks(thread), next);
 }
@@ -18,6 +21,7 @@ static void thread_ending(nbp_thread *thread) {
 
 void nbp_line_tracer_start(nbp_line_tracer *tracer, int64_t now_ticks) {
     tracer->start_ticks = tracer->budget.refilled_ticks = now_ticks;
+    tracer->start_probe_ticks = nbp_threads_probe_ticks();
     nbp_threads_lock();
     active = tracer;
     nbp_thread_ending = thread_ending;
@@ -54,7 +58,19 @@ static void correct_probe_cost(nbp_line_tracer *tracer) {
     }
 }
 
+/* Threads that waited for the probes were delayed by the corrected cost too. */
+static void correct_delays(nbp_line_tracer *tracer, int64_t all_probe_ticks) {
+    nbp_chains *chains = tracer->chains;
+    double excess =
+        all_probe_ticks > 0 ? (double)tracer->correction_ticks / (double)all_probe_ticks : 0;
+    for (size_t stratum = 1; stratum < chains->all.count * 2; stratum++) {
+        int64_t taken = chains->all.items[stratum / 2].delay_ticks[stratum % 2];
+        chains->ticks.items[stratum] -= (int64_t)(excess * (double)taken);
+    }
+}
+
 void nbp_line_tracer_stop(nbp_line_tracer *tracer, int64_t now_ticks) {
+    int64_t all_probe_ticks = nbp_threads_probe_ticks() - tracer->start_probe_ticks;
     nbp_threads_lock();
     for (nbp_thread *thread = nbp_threads; thread; thread = thread->next) {
         turn(tracer, thread, now_ticks, 0);
@@ -62,6 +78,7 @@ void nbp_line_tracer_stop(nbp_line_tracer *tracer, int64_t now_ticks) {
     active = NULL;
     nbp_thread_ending = NULL;
     correct_probe_cost(tracer);
+    correct_delays(tracer, all_probe_ticks);
     nbp_threads_unlock();
     nbp_sources *sources = tracer->chains->sources;
     for (size_t row = 0; row < sources->rows.count; row++) {

@@ -18,7 +18,7 @@ typedef struct {
     nbp_shares shares; /* under the lock */
     nbp_budget budget;
     nbp_line_costs costs;
-    int64_t start_ticks;
+    int64_t start_ticks, start_probe_ticks;
     int64_t idle_sampled_ticks; /* what the samples that fell on idle counters stand for */
     int64_t correction_ticks;   /* by how much the probes cost more than calibrated, once stopped */
     /* The calling thread's frames. Also notes the thread's interpreter state in its record. */
