@@ -6,8 +6,12 @@ from support.client import Client
 @pytest.fixture(scope="session", autouse=True)
 def private_ipython_folder(tmp_path_factory):
     """Keeps the developer's own IPython profile and history out of the tests."""
+    folder = tmp_path_factory.mktemp("ipython")
+    (folder / "profile_default").mkdir()
+    # Under a sanitizer, an ipyparallel engine takes longer to start than it allows itself.
+    (folder / "profile_default/ipengine_config.py").write_text("c.IPEngine.timeout = 60")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("IPYTHONDIR", str(tmp_path_factory.mktemp("ipython")))
+        patch.setenv("IPYTHONDIR", str(folder))
         yield
 
 

@@ -15,7 +15,7 @@ test_pair() {
   python -m pip install --quiet --no-compile "ipython==${1#*:}.*"
   say "testing on $(python --version) with IPython $(python -m IPython --version)"
   parallel_pytest "${@:2}" tests/tracer tests/cpython tests/magics tests/options tests/jobs/test_{session,run}.py \
-    tests/kernel/test_{execute,requests,output,interrupts}.py
+    tests/kernel/test_{execute,syntax,requests,output,interrupts}.py
 }
 
 # Takes a version of Python, then arguments for pytest.

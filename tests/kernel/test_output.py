@@ -77,9 +77,12 @@ children = [multiprocessing.get_context('fork').Process(target=work, args=[n]) f
     assert sorted(shared.run(code).text().splitlines()) == sorted(expected)
 
 
-def test_forked_child_that_reaches_the_cells_end_exits(shared):
-    shared.run("import os; child = os.fork()")
-    assert shared.evaluate("os.waitpid(child, 0)[1]") == 0
+@pytest.mark.parametrize(
+    ("end", "status"), [("pass", 0), ("sys.exit()", 0), ("sys.exit(3)", 3), ("sys.exit('why')", 1), ("1 / 0", 1)]
+)
+def test_forked_child_exits_as_from_a_script(shared, end, status):
+    shared.run(f"import os, sys\nif not (child := os.fork()):\n    {end}\nelse:\n    ended = os.waitpid(child, 0)[1]")
+    assert shared.evaluate("os.waitstatus_to_exitcode(ended)") == status
 
 
 @pytest.mark.parametrize(

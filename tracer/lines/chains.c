@@ -30,7 +30,9 @@ static uint32_t extend(nbp_chains *chains, uint32_t chain, uint32_t row) {
         return (uint32_t)longer;
     }
     /* A line's self time needs only its chain of one, so those have no limit. */
-    nbp_chain filled = {chain, row, chain ? chains->all.items[chain].inner_row : row, {0}};
+    nbp_chain filled = {.shorter = chain,
+                        .outer_row = row,
+                        .inner_row = chain ? chains->all.items[chain].inner_row : row};
     if ((chain && chains->all.count >= NBP_MOST_CHAINS) || !add(chains, filled) ||
         !nbp_map_put(&chains->index, key, chains->all.count - 1)) {
         chains->is_full = true;

@@ -18,12 +18,17 @@ def path_of(code: str) -> str:
     return f"{FOLDER}{_wire.murmur2(code.encode(errors='replace'), HASH_SEED)}.py"
 
 
-@functools.cache
-def _make_folder() -> None:
+def _remove_folder() -> None:
     import shutil
 
+    if _wire.is_connected():
+        shutil.rmtree(FOLDER, ignore_errors=True)
+
+
+@functools.cache
+def _make_folder() -> None:
     os.mkdir(FOLDER, 0o700)
-    atexit.register(lambda: _wire.is_connected() and shutil.rmtree(FOLDER, ignore_errors=True))
+    atexit.register(_remove_folder)
 
 
 def write(code: str) -> str:

@@ -7,7 +7,7 @@ import asyncio
 import contextlib
 import os
 import sys
-from typing import Any
+from typing import Any, NoReturn
 
 from IPython.core import page
 from IPython.core.autocall import ZMQExitAutocall
@@ -21,6 +21,16 @@ from nbprof.kernel._magics import KernelMagics
 from nbprof.kernel._parent import Json
 from nbprof.kernel._running import describe_error, running_cell
 from nbprof.kernel._syntax import Transformers
+
+
+def _exit_child(code: object) -> NoReturn:
+    """sys.exit in a child that a cell has forked means what it does in a script."""
+    if not isinstance(code, int | None):
+        print(code, file=sys.stderr)
+        code = 1
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit((code or 0) & 0xFF)
 
 
 class ZMQInteractiveShell(InteractiveShell):
@@ -111,6 +121,8 @@ class ZMQInteractiveShell(InteractiveShell):
 
     def showtraceback(self, exc_tuple: Any = None, *arguments: Any, **keywords: Any) -> None:
         error, cell = sys.exception(), running_cell.get()
+        if isinstance(error, SystemExit) and not _wire.is_connected():
+            _exit_child(error.code)
         # An interrupt ends an await by cancelling it, but the user pressed the same button.
         if exc_tuple is None and isinstance(error, asyncio.CancelledError) and cell and cell.interrupted:
             exc_tuple = KeyboardInterrupt, KeyboardInterrupt().with_traceback(error.__traceback__), error.__traceback__

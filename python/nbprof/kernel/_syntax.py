@@ -4,6 +4,7 @@
 # mypy: allow-untyped-calls
 
 import re
+from typing import Any
 
 from IPython.core.inputtransformer2 import TransformerManager
 
@@ -21,6 +22,7 @@ class Transformers(TransformerManager):
             cell += "\n"
         lines = cell.splitlines(keepends=True)
         tidy = None if _UNTIDY.search(cell) else lines.copy()
+        transform: Any
         for transform in self.cleanup_transforms + self.line_transforms:
             if lines != tidy or transform not in _TIDIERS:
                 lines = transform(lines)

@@ -119,7 +119,7 @@ class Worker:
 
     def _finish(self, request: _wire.Request, reply: Json, execution: Execution | None = None) -> None:
         if not _wire.is_connected():
-            os._exit(0)  # a forked child has run off the end of its cell
+            os._exit(reply.get("status") == "error")  # a forked child has run off the end of its cell
         self._busy = False
         self._lane.finish(request, reply, bool(execution and execution.stops_on_error and reply["status"] == "error"))
 
