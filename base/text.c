@@ -1,24 +1,11 @@
 #include "base/text.h"
 
+#include "base/pages.h"
 #include "base/shortage.h"
 
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-/* Filling fresh memory takes several times as long in small pages. */
-static void prefer_large_pages(char *bytes, size_t size_bytes) {
-    enum {
-        LEAST_BYTES = 8 << 20
-    };
-    if (size_bytes >= LEAST_BYTES) {
-        size_t before_bytes = (uintptr_t)bytes % (size_t)sysconf(_SC_PAGESIZE);
-        madvise(bytes - before_bytes, before_bytes + size_bytes, MADV_HUGEPAGE);
-    }
-}
 
 static bool reserve(nbp_text *text, size_t more_bytes) {
     size_t needed = text->size_bytes + more_bytes + 1;
@@ -29,7 +16,7 @@ static bool reserve(nbp_text *text, size_t more_bytes) {
             text->failed = true;
             return false;
         }
-        prefer_large_pages(bytes, capacity);
+        nbp_prefer_large_pages(bytes, capacity);
         text->bytes = bytes;
         text->capacity_bytes = capacity;
     }

@@ -1,4 +1,5 @@
-/* What the tracer packs into the sites that it hands to the device back ends. */
+/* What the tracer packs into the sites that it hands to the device back ends. Any thread, no GIL.
+ */
 #ifndef NBP_TRACER_SITE_H
 #define NBP_TRACER_SITE_H
 

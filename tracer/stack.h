@@ -1,6 +1,7 @@
 /* A thread's Python frames, innermost first, for code that knows nothing of Python.
  *
- * tracer/python/frames.h gives the two kinds: the calling thread's, and another's. */
+ * tracer/python/frames.h gives the two kinds: the calling thread's, and another's. It says
+ * which needs the GIL. One thread per nbp_stack. */
 #ifndef NBP_TRACER_STACK_H
 #define NBP_TRACER_STACK_H
 

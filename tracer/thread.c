@@ -1,6 +1,7 @@
 #include "tracer/thread.h"
 
 #include "base/shortage.h"
+#include "tracer/clock.h"
 #include "tracer/linux/cpu.h"
 
 #include <pthread.h>
@@ -37,8 +38,9 @@ static int64_t all_probe_ticks(void) {
 }
 
 static void settle_delay(nbp_thread *thread, int64_t all_ticks) {
-    int64_t others_ticks = all_ticks - nbp_thread_own_probe_ticks(thread);
-    thread->probe_ticks += nbp_delay_settle(&thread->delay, others_ticks);
+    int64_t own_ticks = nbp_thread_own_probe_ticks(thread);
+    thread->probe_ticks +=
+        nbp_delay_settle(&thread->delay, own_ticks, all_ticks - own_ticks, nbp_ticks());
 }
 
 static void unregister(void *record) {
@@ -92,6 +94,9 @@ nbp_thread *nbp_thread_make_latest(void) {
     if (thread) {
         nbp_threads_lock();
         settle_delay(thread, all_probe_ticks());
+        if (nbp_latest.thread_pointer) {
+            nbp_latest.thread->delay.left_ticks = nbp_ticks();
+        }
         nbp_latest.thread = thread;
         atomic_store_explicit(&nbp_latest.thread_pointer, __builtin_thread_pointer(),
                               memory_order_relaxed);
@@ -112,7 +117,7 @@ void nbp_threads_settle_delays(void) {
     int64_t all_ticks = all_probe_ticks();
     for (nbp_thread *thread = nbp_threads; thread; thread = thread->next) {
         settle_delay(thread, all_ticks);
-        thread->delay.held_share = 0;
+        thread->delay.lock_share = thread->delay.gil_share = thread->delay.owed_ticks = 0;
         thread->delay.wait = NBP_WAIT_UNSEEN;
     }
     nbp_threads_unlock();

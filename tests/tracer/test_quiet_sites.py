@@ -1,5 +1,6 @@
 """A hot site that calls a global Python function goes unreported. Native calls from it must still count."""
 
+import ctypes
 import dis
 import sys
 
@@ -132,3 +133,65 @@ finally:
 """
     assert calls(shell.profile("%%profile -q", LOOP + body))["builtins.abs"] == 7
     assert shell.names["seen"] == [1]
+
+
+def test_a_greenlet_that_is_suspended_meanwhile(shell):
+    body = f"""
+import greenlet
+def work():
+    for n in range({HOT}): callee(n)
+    main.switch()
+    for n in range(7): abs(n)
+main, other = greenlet.getcurrent(), greenlet.greenlet(work)
+other.switch(); callee = None; other.switch()
+"""
+    assert calls(shell.profile("%%profile -q", LOOP + body))["builtins.abs"] == 7
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"""
+        def steps():
+            while True: callee((yield))
+        early = steps(); next(early)
+        def callee(n): pass
+        late = steps(); next(late)
+        (lambda: [late.send(n) for n in range({HOT})])()
+        early.send(1)
+        """,
+        f"""
+        def loop(argument, turns):
+            for n in range(turns): callee(argument())
+        def swap():
+            globals()["callee"] = lambda n: n
+            loop(int, {HOT})
+            return 1
+        loop(swap, 1)
+        """,
+    ],
+    ids=["generator", "recursion"],
+)
+def test_a_native_that_was_loaded_before_its_site_went_quiet(shell, body):
+    shell.run("callee = abs")
+    assert calls(shell.profile("%%profile -q", body))["builtins.abs"] == 1
+
+
+def test_globals_that_are_an_instances_attributes(shell):
+    body = f"""
+        class Names: pass
+        names = Names(); names.callee = None
+        exec({LOOP!r}, vars(names))
+        names.loop(); setattr(names, "callee", abs); names.loop(7)
+    """
+    assert calls(shell.profile("%%profile -q", body))["builtins.abs"] == 7
+
+
+def test_no_dict_stays_watched(shell):
+    shell.profile("%%profile -q", f"{LOOP}loop()\ncallee = abs")
+    heard = []
+    callback = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_int, *[ctypes.c_void_p] * 3)(lambda *_: heard.append(1) or 0)
+    watcher = ctypes.pythonapi.PyDict_AddWatcher(callback)  # it gets the id that the profile had
+    shell.names["changed"] = True
+    ctypes.pythonapi.PyDict_ClearWatcher(watcher)
+    assert not heard

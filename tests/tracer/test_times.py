@@ -137,6 +137,8 @@ def test_a_thread_that_waits_for_others_is_not_charged_their_probes(shell, magic
     [
         "time.sleep(0.4)",
         "threading.Event().wait(0.4)",
+        "threading.Timer(0.4, (rung := threading.Event()).set).start(); rung.wait()",
+        "for _ in range(80): time.sleep(1e-6)  # and then 5 ms for the GIL",
         "sleeper = threading.Thread(target=doze); sleeper.start(); sleeper.join()",
     ],
 )
@@ -147,7 +149,10 @@ def test_a_wait_that_probes_cannot_lengthen_keeps_its_time(shell, magic, wait):
     def spin():
         while not done: tiny()
     def wait():
+        global seconds
+        start = time.monotonic()
         {wait}
+        seconds = time.monotonic() - start
     done = False
     spinner = threading.Thread(target=spin); spinner.start()
     wait()  # here
@@ -155,4 +160,4 @@ def test_a_wait_that_probes_cannot_lengthen_keeps_its_time(shell, magic, wait):
     """
     profile = shell.profile(f"{magic} -q", BUSY + body)
     waiting = line(profile, "# here") if profile.lines else function(profile, "wait")
-    assert waiting.total_ns > 380 * MS
+    assert waiting.total_ns > 0.93e9 * shell.names["seconds"]

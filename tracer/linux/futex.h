@@ -9,6 +9,8 @@
 typedef struct {
     uintptr_t address; /* 0: the thread does something else, or the system does not say */
     bool has_timeout;
+    bool is_private; /* no other process can end it */
+    bool is_queued;  /* it is ready to run and has no processor, so what it does cannot be told */
 } nbp_futex_wait;
 
 nbp_futex_wait nbp_futex_wait_of(long thread_id);

@@ -215,10 +215,10 @@ static int step_back(const uint8_t *bytes, size_t *unit, int *argument) {
 
 /* Undoes the arguments' effect on the stack. LOAD_GLOBAL's lowest bit says that it pushes both of
  * the slots beneath them, which the compiler only does for a callee in the same block. */
-static int global_callee(const uint8_t *bytes, size_t unit) {
+static int global_callee(const uint8_t *bytes, size_t *unit) {
     int argument;
-    unit++;
-    int opcode = step_back(bytes, &unit, &argument), depth = argument;
+    ++*unit;
+    int opcode = step_back(bytes, unit, &argument), depth = argument;
 #if SINCE(13)
     depth += opcode == CALL_KW;
     opcode = opcode == CALL_KW ? CALL : opcode;
@@ -226,9 +226,10 @@ static int global_callee(const uint8_t *bytes, size_t unit) {
     if (opcode != CALL) {
         return -1;
     }
-    while (unit) {
-        opcode = step_back(bytes, &unit, &argument);
-        if (depth <= 0 || opcode_traits[opcode] & (FORWARD | BACKWARD | NOT_ON)) {
+    while (*unit) {
+        opcode = step_back(bytes, unit, &argument);
+        if (depth <= 0 ||
+            opcode_traits[opcode] & (FORWARD | BACKWARD | NOT_ON | NBP_LEAVES_FRAME)) {
             return depth == 0 && opcode == LOAD_GLOBAL && argument & 1 ? argument >> 1 : -1;
         }
         int effect = PyCompile_OpcodeStackEffect(opcode, argument);
@@ -237,7 +238,7 @@ static int global_callee(const uint8_t *bytes, size_t unit) {
     return -1;
 }
 
-PyObject *nbp_bytecode_global_callee(PyCodeObject *code, size_t unit) {
+PyObject *nbp_bytecode_global_callee(PyCodeObject *code, size_t *unit) {
     PyObject *bytes = PyCode_GetCode(code);
     int name = bytes ? global_callee((const uint8_t *)PyBytes_AS_STRING(bytes), unit) : -1;
     Py_XDECREF(bytes);

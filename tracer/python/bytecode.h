@@ -12,7 +12,7 @@
 bool nbp_bytecode_decode(PyCodeObject *code, nbp_flow *flow);
 
 /* The name, borrowed, if the instruction at `unit` calls what a global name holds. Otherwise NULL,
- * perhaps with an exception set. */
-PyObject *nbp_bytecode_global_callee(PyCodeObject *code, size_t unit);
+ * perhaps with an exception set. Moves `unit` back to the instruction that loads the name. */
+PyObject *nbp_bytecode_global_callee(PyCodeObject *code, size_t *unit);
 
 #endif

@@ -56,17 +56,21 @@ nbp_frame nbp_frames_top(void) {
     return next_direct(&stack, &top) ? top : (nbp_frame){0};
 }
 
-bool nbp_frames_all_have_globals(const PyObject *code, const PyObject *globals) {
+bool nbp_frames_any_strays(const PyObject *code, const PyObject *globals, size_t first_unit,
+                           size_t end_unit) {
     PyThreadState *state = PyInterpreterState_ThreadHead(PyInterpreterState_Get());
     for (; state; state = PyThreadState_Next(state)) {
         for (const _PyInterpreterFrame *raw = nbp_frames_of(state).position; raw;
              raw = raw->previous) {
-            if (CODE_OF(raw) == (uintptr_t)code && raw->f_globals != globals) {
-                return false;
+            nbp_frame frame;
+            if (describe(raw, &frame) && frame.code == code &&
+                (raw->f_globals != globals ||
+                 (frame.unit >= first_unit && frame.unit < end_unit))) {
+                return true;
             }
         }
     }
-    return true;
+    return false;
 }
 
 static bool next_peeked(nbp_stack *stack, nbp_frame *frame) {
@@ -111,7 +115,7 @@ const void *nbp_frames_first_state(PyInterpreterState *interpreter) {
     return PyInterpreterState_ThreadHead(interpreter); /* one load, with no lock */
 }
 
-nbp_delay_watch nbp_frames_delay_watch(void) {
-    return (nbp_delay_watch){.gil_start = (uintptr_t)&_PyRuntime,
-                             .gil_size_bytes = sizeof _PyRuntime};
+const void *nbp_runtime_state(size_t *size_bytes) {
+    *size_bytes = sizeof _PyRuntime;
+    return &_PyRuntime;
 }

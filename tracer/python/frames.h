@@ -7,7 +7,6 @@
 
 #include "tracer/python/compat.h"
 
-#include "tracer/delays.h"
 #include "tracer/linux/peek.h"
 #include "tracer/stack.h"
 
@@ -17,8 +16,10 @@ nbp_stack nbp_frames_of(PyThreadState *state);
 /* Under the GIL. Its code is NULL where the thread has no frame. */
 nbp_frame nbp_frames_top(void);
 
-/* Under the GIL. Of the frames that run `code`, on any thread. */
-bool nbp_frames_all_have_globals(const PyObject *code, const PyObject *globals);
+/* Under the GIL. Whether any thread runs `code` under other globals, or stands in it at a unit
+ * from `first_unit` up to but not including `end_unit`. */
+bool nbp_frames_any_strays(const PyObject *code, const PyObject *globals, size_t first_unit,
+                           size_t end_unit);
 
 typedef struct {
     nbp_stack stack;
@@ -38,7 +39,7 @@ void nbp_frames_peek(nbp_peeked_stack *peeked, nbp_peek *peek, const void *state
 /* The newest thread, whose `next_state` leads to the others. It may be stale at once. */
 const void *nbp_frames_first_state(PyInterpreterState *interpreter);
 
-/* One that knows where this Python keeps its GIL. */
-nbp_delay_watch nbp_frames_delay_watch(void);
+/* The interpreter's static state, which holds the GIL. */
+const void *nbp_runtime_state(size_t *size_bytes);
 
 #endif

@@ -306,11 +306,11 @@ void nbp_probes_close_lines(void) {
     close_tool(&line_tool);
 }
 
-/* restart_events would also wake the sites of other tools. So our events go off for a moment, and
- * a change of local events makes each code object take notice. */
-static void wake_quiet_sites(void) {
+/* Python only looks at running code, which leaves out that of a suspended greenlet. A change of
+ * local events makes any code object take notice. */
+static void set_call_events_now(long events) {
     long any_event = event_bit("PY_START");
-    set_events(call_tool.id, 0);
+    set_events(call_tool.id, events);
     for (size_t at = 0; at < NBP_QUIET_CODES; at++) {
         if (nbp_quiet_codes[at].code) {
             PyErr_Clear();
@@ -319,7 +319,12 @@ static void wake_quiet_sites(void) {
         }
     }
     PyErr_Clear();
-    set_events(call_tool.id, call_tool.global_events);
+}
+
+/* restart_events would also wake the sites of other tools. */
+static void wake_quiet_sites(void) {
+    set_call_events_now(0);
+    set_call_events_now(call_tool.global_events);
 }
 
 bool nbp_probes_open_calls(void) {

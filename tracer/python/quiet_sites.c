@@ -2,6 +2,7 @@
 
 #if NBP_HAS_MONITORING
 
+#include "base/array.h"
 #include "base/map.h"
 #include "tracer/clock.h"
 #include "tracer/python/bytecode.h"
@@ -20,8 +21,9 @@ static struct {
     void (*wake)(void);
     int watcher; /* -1 until a site goes quiet */
     int64_t stores, start_ticks;
-    nbp_map names;   /* by the hash of each that a quiet site calls */
-    nbp_map refused; /* by the address of globals or of an instruction */
+    NBP_ARRAY(PyObject *) watched; /* not held: the watcher hears of their end */
+    nbp_map names;                 /* by the hash of each that a quiet site calls */
+    nbp_map refused;               /* by the address of globals or of an instruction */
 } state = {.watcher = -1};
 
 static void wake_all(void) {
@@ -30,19 +32,37 @@ static void wake_all(void) {
     }
     PyObject *raised = PyErr_GetRaisedException();
     state.wake();
-    for (nbp_quiet_code *quiet = nbp_quiet_codes; quiet < nbp_quiet_codes + NBP_QUIET_CODES;
-         quiet++) {
-        if (quiet->code) {
-            PyDict_Unwatch(state.watcher, quiet->globals);
-            Py_CLEAR(quiet->code);
-        }
-    }
     nbp_map_free(&state.names);
+    for (size_t at = 0; at < NBP_QUIET_CODES; at++) {
+        Py_CLEAR(nbp_quiet_codes[at].code);
+    }
     PyErr_SetRaisedException(raised);
+}
+
+/* Python 3.12 undoes what a watcher does about its own dict, so this comes later. */
+static int stop_idle_watches(void *Py_UNUSED(unused)) {
+    while (!state.names.count && state.watched.count) {
+        PyDict_Unwatch(state.watcher, state.watched.items[--state.watched.count]);
+    }
+    return 0;
+}
+
+static size_t place_of(const PyObject *globals) {
+    size_t at = 0;
+    while (at < state.watched.count && state.watched.items[at] != globals) {
+        at++;
+    }
+    return at;
 }
 
 static void refuse(const void *address) {
     nbp_map_put(&state.refused, (uintptr_t)address, true);
+}
+
+static void give_up_on(PyObject *globals) {
+    refuse(globals);
+    wake_all();
+    Py_AddPendingCall(stop_idle_watches, NULL);
 }
 
 static bool stores_are_too_many(void) {
@@ -56,12 +76,16 @@ static bool stores_are_too_many(void) {
 }
 
 /* Comes before the change. There is no key when the whole dict is cleared or freed. */
-static int on_change(PyDict_WatchEvent Py_UNUSED(event), PyObject *globals, PyObject *key,
+static int on_change(PyDict_WatchEvent event, PyObject *globals, PyObject *key,
                      PyObject *Py_UNUSED(value)) {
-    if (!key || !PyUnicode_CheckExact(key) ||
-        nbp_map_get(&state.names, (uint64_t)PyObject_Hash(key)) || stores_are_too_many()) {
-        refuse(globals);
-        wake_all();
+    size_t at = event == PyDict_EVENT_DEALLOCATED ? place_of(globals) : SIZE_MAX;
+    if (at < state.watched.count) {
+        state.watched.items[at] = state.watched.items[--state.watched.count];
+    }
+    if (state.names.count &&
+        (!key || !PyUnicode_CheckExact(key) ||
+         nbp_map_get(&state.names, (uint64_t)PyObject_Hash(key)) || stores_are_too_many())) {
+        give_up_on(globals);
     }
     return 0;
 }
@@ -69,19 +93,31 @@ static int on_change(PyDict_WatchEvent Py_UNUSED(event), PyObject *globals, PyOb
 void nbp_quiet_sites_check_globals(PyObject *code) {
     PyObject *globals = nbp_quiet_code_slot(code)->globals;
     if (__builtin_expect(PyEval_GetGlobals() != globals, false)) {
-        refuse(globals);
-        wake_all();
+        give_up_on(globals);
     }
+}
+
+/* An instance's attributes can change without a word to the watchers of its __dict__. */
+static bool can_be_watched(PyObject *globals) {
+    return PyDict_CheckExact(globals) && !((PyDictObject *)globals)->ma_values;
 }
 
 static bool watch(PyObject *globals, PyObject *name) {
-    if (state.watcher < 0) {
-        state.watcher = PyDict_AddWatcher(on_change);
+    if (state.watcher < 0 && (state.watcher = PyDict_AddWatcher(on_change)) < 0) {
+        return false;
     }
-    return state.watcher >= 0 && nbp_map_put(&state.names, (uint64_t)PyObject_Hash(name), true) &&
-           PyDict_Watch(state.watcher, globals) == 0;
+    if (place_of(globals) == state.watched.count) {
+        PyObject **slot = nbp_array_push(&state.watched);
+        if (!slot) {
+            return false;
+        }
+        *slot = globals;
+        PyDict_Watch(state.watcher, globals);
+    }
+    return nbp_map_put(&state.names, (uint64_t)PyObject_Hash(name), true);
 }
 
+/* A frame that is still working out the arguments loaded its callee before the watch began. */
 bool nbp_quiet_sites_admit(PyObject *code, size_t unit, PyObject *callable) {
     const char *instruction = ((PyCodeObject *)code)->co_code_adaptive + unit * 2;
     PyObject *globals = PyEval_GetGlobals();
@@ -89,12 +125,13 @@ bool nbp_quiet_sites_admit(PyObject *code, size_t unit, PyObject *callable) {
         nbp_map_get(&state.refused, (uintptr_t)globals)) {
         return false;
     }
+    stop_idle_watches(NULL);
     nbp_quiet_code *quiet = nbp_quiet_code_slot(code);
-    PyObject *name = nbp_bytecode_global_callee((PyCodeObject *)code, unit);
-    bool admitted = name && PyDict_CheckExact(globals) &&
-                    PyDict_GetItem(globals, name) == callable &&
+    size_t load_unit = unit;
+    PyObject *name = nbp_bytecode_global_callee((PyCodeObject *)code, &load_unit);
+    bool admitted = name && can_be_watched(globals) && PyDict_GetItem(globals, name) == callable &&
                     (!quiet->code || quiet->code == code) &&
-                    nbp_frames_all_have_globals(code, globals) && watch(globals, name);
+                    !nbp_frames_any_strays(code, globals, load_unit, unit) && watch(globals, name);
     PyErr_Clear();
     if (admitted) {
         *quiet = (nbp_quiet_code){quiet->code ? code : Py_NewRef(code), globals};
@@ -110,6 +147,8 @@ void nbp_quiet_sites_open(void (*wake)(void)) {
 
 void nbp_quiet_sites_close(void) {
     wake_all();
+    stop_idle_watches(NULL);
+    nbp_array_free(&state.watched);
     if (state.watcher >= 0) {
         PyDict_ClearWatcher(state.watcher);
         state.watcher = -1;

@@ -172,7 +172,7 @@ static void prepare_sampling(nbp_recording *recording, PyObject *outermost) {
     sampling->lines = recording->settings.lines ? &recording->lines : NULL;
     sampling->calls.callees = recording->settings.calls ? recording->callees : NULL;
     sampling->calls.outermost = outermost;
-    sampling->delays = nbp_frames_delay_watch();
+    nbp_sampling_watch_delays(sampling);
     sampling->interpreter = state->interp;
     sampling->cell_state_id = state->id;
     sampling->newest_state_id = PyInterpreterState_ThreadHead(state->interp)->id;

@@ -1,9 +1,45 @@
 #include "tracer/python/sampling.h"
 
+#include "tracer/clock.h"
+
 enum {
     MOST_THREADS = 4096, /* a stale list can form a ring */
     HAS_MOVED = 1,       /* in `last_seen`; no frame stands at this address */
 };
+
+static size_t list_new_threads(void *context, long ids[NBP_MOST_NEW_THREADS]) {
+    nbp_sampling *sampling = context;
+    size_t count = 0;
+    nbp_peeked_stack peeked = {.next_state = nbp_frames_first_state(sampling->interpreter)};
+    while (peeked.next_state && count < NBP_MOST_NEW_THREADS) {
+        nbp_frames_peek(&peeked, &sampling->peek, peeked.next_state);
+        if (peeked.id <= sampling->newest_state_id) {
+            break;
+        }
+        ids[count++] = peeked.native_id;
+    }
+    return count;
+}
+
+static int64_t switch_ticks(void) {
+    const double usual_seconds = 0.005;
+    PyObject *get = PySys_GetObject("getswitchinterval");
+    PyObject *given = get ? PyObject_CallNoArgs(get) : NULL;
+    double seconds = given && PyFloat_Check(given) ? PyFloat_AS_DOUBLE(given) : usual_seconds;
+    Py_XDECREF(given);
+    PyErr_Clear();
+    return 1 + (int64_t)(seconds * 1e9 / nbp_ns_per_tick());
+}
+
+void nbp_sampling_watch_delays(nbp_sampling *sampling) {
+    size_t size_bytes;
+    const void *runtime = nbp_runtime_state(&size_bytes);
+    sampling->delays = (nbp_delay_watch){.gil_start = (uintptr_t)runtime,
+                                         .gil_size_bytes = size_bytes,
+                                         .switch_ticks = switch_ticks(),
+                                         .list_new_threads = list_new_threads,
+                                         .context = sampling};
+}
 
 long nbp_sample_hot_code(void *context, int64_t weight_ticks) {
     nbp_sampling *sampling = context;

@@ -16,6 +16,9 @@ typedef struct {
     nbp_peek peek;
 } nbp_sampling;
 
+/* Under the GIL, before the first sample. */
+void nbp_sampling_watch_delays(nbp_sampling *sampling);
+
 /* Both are nbp_sample_functions on an nbp_sampling. The first divides the time of hot code, for a
  * recording with probes. The second is the whole of a recording without. */
 long nbp_sample_hot_code(void *sampling, int64_t weight_ticks);

@@ -11,7 +11,7 @@
 #include <stddef.h>
 
 /* In the order of the sample's arguments. */
-typedef enum {
+enum {
     NBP_VALUE_INTEGER,
     NBP_VALUE_TENSOR,
     NBP_VALUE_NONE,
@@ -23,7 +23,7 @@ typedef enum {
     NBP_VALUE_LIST,
     NBP_VALUE_TUPLE,
     NBP_VALUE_KINDS
-} nbp_value_kind;
+};
 
 typedef struct {
     nbp_torch_api api;
