@@ -79,6 +79,15 @@ static PyObject *log_line(PyObject *Py_UNUSED(module), PyObject *line) {
     Py_RETURN_NONE;
 }
 
+static PyObject *to_json(PyObject *Py_UNUSED(module), PyObject *value) {
+    nbp_text json = {0};
+    PyObject *bytes = nbp_wire_to_json(&json, value)
+                          ? PyBytes_FromStringAndSize(json.bytes, (Py_ssize_t)json.size_bytes)
+                          : NULL;
+    nbp_text_free(&json);
+    return bytes;
+}
+
 static PyObject *murmur2(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const char *bytes;
     Py_ssize_t size_bytes;
@@ -90,13 +99,11 @@ static PyObject *murmur2(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 PyMODINIT_FUNC PyInit__wire(void) {
-    static PyMethodDef functions[] = {{"open", open_kernel, METH_O, NULL},
-                                      {"listen", listen_with, METH_O, NULL},
-                                      {"stop", stop, METH_NOARGS, NULL},
-                                      {"is_connected", is_connected, METH_NOARGS, NULL},
-                                      {"log", log_line, METH_O, NULL},
-                                      {"murmur2", murmur2, METH_VARARGS, NULL},
-                                      {0}};
+    static PyMethodDef functions[] = {
+        {"open", open_kernel, METH_O, NULL},      {"listen", listen_with, METH_O, NULL},
+        {"stop", stop, METH_NOARGS, NULL},        {"is_connected", is_connected, METH_NOARGS, NULL},
+        {"log", log_line, METH_O, NULL},          {"to_json", to_json, METH_O, NULL},
+        {"murmur2", murmur2, METH_VARARGS, NULL}, {0}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "nbprof.kernel._wire",
                                      .m_size = -1, .m_methods = functions};
     PyObject *module = PyModule_Create(&definition);

@@ -69,6 +69,14 @@ def test_user_expressions(shared):
     assert (found["good"]["data"]["text/plain"], found["bad"]["ename"]) == ("42", "NameError")
 
 
+def test_user_expression_that_cannot_be_sent_fails_alone(shared):
+    code = "class Shown:\n    def __init__(self, a): self._repr_json_ = lambda: {'a': a}"
+    cell = shared.run(code, user_expressions={"bad": "Shown(object())", "good": "Shown(iter([1, 2]))"})
+    bad, good = (cell.reply["user_expressions"][key] for key in ("bad", "good"))
+    assert (bad["status"], bad["ename"], cell.output_types) == ("error", "TypeError", [])
+    assert good["data"]["application/json"] == {"a": [1, 2]}
+
+
 @pytest.mark.parametrize(("stop_on_error", "status"), [(True, "aborted"), (False, "ok")])
 def test_cells_behind_a_failure(shared, stop_on_error, status):
     shared.run("ran = False")

@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import inspect
+import json
 import sys
 from collections.abc import Callable, Coroutine
 from typing import Any
@@ -20,6 +21,23 @@ _numbers_in_use: set[int | None] = set()
 def _cell_keywords(shell_class: Any) -> set[str]:
     """Those of cell_id and cell_meta that this version of IPython takes."""
     return {"cell_id", "cell_meta"} & set(inspect.signature(shell_class.run_cell_async).parameters)
+
+
+def _describe_briefly(error: BaseException) -> Json:
+    """For an error whose frames are all the kernel's."""
+    described = describe_error(error, [])
+    return described | {"traceback": [f"{described['ename']}: {described['evalue']}".removesuffix(": ")]}
+
+
+def _evaluate(shell: Any, expressions: Json) -> Json:
+    """A value that cannot be sent becomes an error under its own key, as one that cannot be computed does."""
+    results: Json = shell.user_expressions(expressions)
+    for key, result in results.items():
+        try:
+            results[key] = json.loads(_wire.to_json(result))  # kept, because converting uses up an iterator
+        except Exception as error:
+            results[key] = {"status": "error", **_describe_briefly(error)}
+    return results
 
 
 class Execution:
@@ -82,8 +100,8 @@ class Execution:
         if result.success and self.cell.result_error:
             return self._failure(self.cell.result_error)
         if result.success:
-            expressions = self._shell.user_expressions(self._content.get("user_expressions") or {})
-            return self._complete({"status": "ok", "user_expressions": expressions})
+            asked = self._content.get("user_expressions")
+            return self._complete({"status": "ok", "user_expressions": _evaluate(self._shell, asked) if asked else {}})
         error = result.error_in_exec if result.error_before_exec is None else result.error_before_exec
         if isinstance(error, asyncio.CancelledError) and self.cell.interrupted:
             error = KeyboardInterrupt()
@@ -93,8 +111,7 @@ class Execution:
         """The reply when `error` struck outside the user's code, where IPython does not catch it."""
         if isinstance(error, asyncio.CancelledError) and self.cell.interrupted:
             error = KeyboardInterrupt()
-        described = describe_error(error, [])
-        described["traceback"] = [f"{described['ename']}: {described['evalue']}".removesuffix(": ")]
+        described = _describe_briefly(error)
         _wire.publish("error", described)
         return self._failure(described)
 
