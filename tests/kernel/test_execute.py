@@ -168,6 +168,15 @@ def test_input_that_cannot_be_answered(shared):
     assert shared.finish(request).error == "EOFError"
 
 
+def test_input_after_set_parent_with_a_copy_of_the_request(shared):
+    code = "ip = get_ipython(); ip.set_parent(dict(ip.get_parent())); "
+    code += "print(ip.get_parent()['content']['code'], input())"
+    request = shared.submit(code, allow_stdin=True)
+    shared.caused_by(request, "stdin")
+    shared.channels.input("answer")
+    assert shared.finish(request).text() == f"{code} answer\n"
+
+
 def test_answer_to_an_earlier_prompt_is_not_taken(shared):
     request = shared.submit("input(); input()", allow_stdin=True)
     first = shared.caused_by(request, "stdin")

@@ -43,11 +43,19 @@ def get_parent() -> Json:
     return Message(request) if request else {}
 
 
+def _request_for(header: Json) -> _wire.Request:
+    """The current request if it matches, since one made from a header has no content and no sender to ask."""
+    current = _wire.current_request()
+    if current and parse(current.header).get("msg_id") == header.get("msg_id"):
+        return current
+    return _wire.Request(header)
+
+
 def set_parent_for_now(parent: Json | None) -> Token[_wire.Request | None]:
     """As set_parent, until the token is given to `reset_parent`."""
     if isinstance(parent, Message):
         return _wire.request_variable.set(parent.request)
-    return _wire.request_variable.set(_wire.Request(parent.get("header", parent)) if parent else None)
+    return _wire.request_variable.set(_request_for(parent.get("header", parent)) if parent else None)
 
 
 def reset_parent(token: Token[_wire.Request | None]) -> None:
