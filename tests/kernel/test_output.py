@@ -120,6 +120,22 @@ def test_set_parent_takes_a_saved_message(shared):
     assert shared.finish(second).error is None
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        "session.send(socket, 'stream', content, kernel.get_parent(), None, [b'x'], False, None, {'m': 1})",
+        "session.send(socket, Session().msg('stream', content, metadata={'m': 1}), buffers=[b'x'])",
+        "send_response(socket, 'stream', content, None, [b'x'], False, None, {'m': 1}, 'shell')",
+        "send_response(socket, msg_or_type='stream', content=content, buffers=[b'x'], metadata={'m': 1})",
+    ],
+)
+def test_libraries_publish_as_they_do_in_ipykernel(shared, call):
+    shared.run("from jupyter_client.session import Session; content = {'name': 'stdout', 'text': 'z'}")
+    cell = shared.run(f"kernel = get_ipython().kernel; socket = kernel.iopub_socket; kernel.{call}")
+    [sent] = [message for message in cell.messages if message["msg_type"] == "stream"]
+    assert (cell.text(), sent["metadata"], sent["buffers"]) == ("z", {"m": 1}, [b"x"])
+
+
 def test_rewrapping_stdout_leaves_it_usable(shared):
     code = "import io, sys; io.TextIOWrapper(sys.stdout.buffer).write('a'); sys.stdout.buffer.write(b'b');"
     assert shared.run(code).text() == "ab"

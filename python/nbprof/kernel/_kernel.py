@@ -5,6 +5,7 @@ import functools
 import importlib.util
 import selectors
 import sys
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import comm
@@ -22,12 +23,29 @@ if TYPE_CHECKING:
 class _Session:
     """The part of jupyter_client's Session through which libraries publish."""
 
-    def send(self, stream: object, msg_type: str, content: Json | None = None, **keywords: Any) -> None:
-        """The message answers `parent`, or else the current request."""
+    def send(
+        self,
+        stream: object,
+        msg_or_type: Json | str,
+        content: Json | None = None,
+        parent: Json | None = None,
+        ident: object = None,
+        buffers: Iterable[Any] | None = None,
+        track: bool = False,
+        header: Json | None = None,
+        metadata: Json | None = None,
+    ) -> None:
+        """Publishes under a header of the kernel's own. The message answers `parent`, or else the current request."""
+        if isinstance(msg_or_type, str):
+            msg_type = msg_or_type
+        else:
+            message = msg_or_type
+            msg_type, content, metadata = message["header"]["msg_type"], message.get("content"), message.get("metadata")
+            parent, buffers = message.get("parent_header"), buffers or message.get("buffers")
         context = contextvars.copy_context()
-        if parent := keywords.get("parent"):
+        if parent:
             context.run(_parent.set_parent, parent)
-        context.run(_wire.publish, msg_type, content or {}, keywords.get("metadata"), keywords.get("buffers"))
+        context.run(_wire.publish, msg_type, content or {}, metadata, buffers)
 
 
 class Kernel:
@@ -51,9 +69,20 @@ class Kernel:
     def set_parent(self, ident: object, parent: Json, channel: str = "shell") -> None:
         _parent.set_parent(parent)
 
-    def send_response(self, stream: object, msg_type: str, content: Json | None = None, **keywords: Any) -> None:
+    def send_response(
+        self,
+        stream: object,
+        msg_or_type: Json | str,
+        content: Json | None = None,
+        ident: object = None,
+        buffers: Iterable[Any] | None = None,
+        track: bool = False,
+        header: Json | None = None,
+        metadata: Json | None = None,
+        channel: str | None = None,
+    ) -> None:
         """Publishes a message for the current request."""
-        self.session.send(stream, msg_type, content, **keywords)
+        self.session.send(stream, msg_or_type, content, None, ident, buffers, track, header, metadata)
 
     def do_shutdown(self, restart: bool = False) -> Json:
         """Ends the process after the current cell. A Jupyter server then starts a new one."""
