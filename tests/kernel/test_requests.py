@@ -101,3 +101,10 @@ def test_control_and_heartbeat_answer_while_a_cell_holds_the_gil(shared, tmp_pat
         for msg_type in ("kernel_info_request", "usage_request", "list_subshell_request"):
             assert shared.ask("control", msg_type)["status"] == "ok"
     assert shared.finish(request).error is None
+
+
+def test_public_names_of_the_kernel_object(shared):
+    sending = {"get_parent", "set_parent", "send_response", "session", "iopub_socket", "comm_manager"}
+    facts = {"execution_count", "shell", "connection_file", "implementation", "kernel_info"}
+    public = {name for name in shared.evaluate("dir(get_ipython().kernel)") if not name.startswith("_")}
+    assert public == sending | facts | {"do_shutdown", "raw_input", "getpass"}

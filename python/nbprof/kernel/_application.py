@@ -36,9 +36,9 @@ class IPKernelApp(BaseIPythonApplication, InteractiveShellApp):
         _parent.pass_on_to_threads()
         _pdb.install()
         self.init_shell()
-        self.kernel.listen()
+        self.kernel._listen()
         self.init_path()
-        self.kernel.main.context.run(self._run_users_setup)
+        self.kernel._main.context.run(self._run_users_setup)
 
     def init_shell(self) -> None:
         shell: Any = _shell.ZMQInteractiveShell.instance(parent=self, profile_dir=self.profile_dir)
@@ -57,4 +57,4 @@ class IPKernelApp(BaseIPythonApplication, InteractiveShellApp):
         self.init_code()
 
     def start(self) -> None:
-        self.kernel.main.serve()
+        self.kernel._main.serve()

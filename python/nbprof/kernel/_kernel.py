@@ -60,7 +60,7 @@ class Kernel:
         self.shell = shell
         self.connection_file = connection_file
         self.comm_manager = comm.get_comm_manager()
-        self.main = MainWorker(shell, _wire.Lane())
+        self._main = MainWorker(shell, _wire.Lane())
         self._service_lane = _wire.Lane()
 
     def get_parent(self, channel: str | None = None) -> Json:
@@ -86,7 +86,7 @@ class Kernel:
 
     def do_shutdown(self, restart: bool = False) -> Json:
         """Ends the process after the current cell. A Jupyter server then starts a new one."""
-        self.main.loop.call_soon_threadsafe(_wire.stop)
+        self._main.loop.call_soon_threadsafe(_wire.stop)
         return {"status": "ok", "restart": restart}
 
     @property
@@ -119,7 +119,7 @@ class Kernel:
             "supported_features": ["kernel subshells", *(["debugger"] if can_debug else [])],
         }
 
-    def listen(self) -> None:
+    def _listen(self) -> None:
         _wire.publish("status", {"execution_state": "starting"})
         _wire.listen(self.kernel_info)
         start_thread("service", self._serve_control)
@@ -128,7 +128,7 @@ class Kernel:
     def _debugger(self) -> "Debugger":
         from nbprof.kernel._debugger import Debugger
 
-        return Debugger(self.shell, self.main.loop, self._service_lane)
+        return Debugger(self.shell, self._main.loop, self._service_lane)
 
     def _serve_control(self) -> None:
         """Serves the two control requests that need Python."""

@@ -111,7 +111,7 @@ class ZMQInteractiveShell(InteractiveShell):
     def enable_gui(self, gui: str | None = None) -> None:
         from nbprof.kernel._gui import Pump
 
-        self._gui_pump = self._gui_pump or Pump(self.kernel.main.loop)
+        self._gui_pump = self._gui_pump or Pump(self.kernel._main.loop)
         self._gui_pump.switch_to(gui)
         self.active_eventloop = gui
 
