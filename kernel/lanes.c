@@ -112,7 +112,9 @@ void nbp_lanes_list_subshells(nbp_lanes *lanes, nbp_text *json) {
 void nbp_lanes_close_all(nbp_lanes *lanes) {
     pthread_mutex_lock(&lanes->lock);
     for (nbp_lane *lane = lanes->first; lane; lane = lane->next) {
-        forget_waiting(lane);
+        for (nbp_message *request = lane->first; request; request = request->next) {
+            request->aborted = true;
+        }
         close_lane(lane);
     }
     pthread_mutex_unlock(&lanes->lock);
@@ -166,7 +168,7 @@ nbp_message *nbp_lane_take(nbp_lane *lane) {
 nbp_message *nbp_lane_take_comm(nbp_lane *lane) {
     pthread_mutex_lock(&lane->lanes->lock);
     nbp_message *before = NULL, *message = lane->first;
-    for (; message && !is_comm(message); message = message->next) {
+    for (; message && (message->aborted || !is_comm(message)); message = message->next) {
         before = message;
     }
     if (message) {
@@ -199,7 +201,7 @@ bool nbp_lane_has_ended(nbp_lane *lane) {
 void nbp_lane_abort_waiting(nbp_lane *lane) {
     pthread_mutex_lock(&lane->lanes->lock);
     for (nbp_message *request = lane->first; request; request = request->next) {
-        request->aborted = nbp_message_is(request, "execute_request");
+        request->aborted |= nbp_message_is(request, "execute_request");
     }
     pthread_mutex_unlock(&lane->lanes->lock);
 }

@@ -33,7 +33,7 @@ bool nbp_lanes_close_subshell(nbp_lanes *lanes, const char *name);
 /* Appends the open subshells' names as a JSON array. */
 void nbp_lanes_list_subshells(nbp_lanes *lanes, nbp_text *json);
 
-/* Closes every lane and forgets what waits in them. */
+/* Closes every lane and marks all that waits in them as aborted. */
 void nbp_lanes_close_all(nbp_lanes *lanes);
 
 /* Gives the oldest lane that has no thread yet to the one that will serve and destroy it. */

@@ -123,6 +123,22 @@ def test_exit(start):
     assert kernel.process.wait(30) == 0
 
 
+@pytest.mark.parametrize("by_request", [False, True])
+def test_requests_that_wait_at_the_end_are_aborted(start, tmp_path, by_request):
+    kernel = start()
+    last = kernel.submit("input(); exit()", allow_stdin=True, stop_on_error=False)
+    behind = [kernel.submit("open('ran', 'w')"), kernel.channels.is_complete("1")]
+    kernel.caused_by(last, "stdin")
+    # A bad request is refused at once, so its reply shows that those before it are in the queue.
+    assert kernel.ask("shell", "execute_request")["status"] == "error"
+    if by_request:
+        kernel.send("control", "shutdown_request")
+    else:
+        kernel.channels.input("")
+    assert [kernel.finish(each, timeout=10).reply["status"] for each in behind] == ["aborted"] * 2
+    assert kernel.process.wait(30) == 0 and not (tmp_path / "ran").exists()
+
+
 def test_kernel_ends_with_its_launcher(tmp_path):
     launch = f"""import os, subprocess
 environment = os.environ | {{'JPY_PARENT_PID': str(os.getpid())}}
