@@ -78,7 +78,17 @@ children = [multiprocessing.get_context('fork').Process(target=work, args=[n]) f
 
 
 @pytest.mark.parametrize(
-    ("end", "status"), [("pass", 0), ("sys.exit()", 0), ("sys.exit(3)", 3), ("sys.exit('why')", 1), ("1 / 0", 1)]
+    ("end", "status"),
+    [
+        ("pass", 0),
+        ("sys.exit()", 0),
+        ("sys.exit(3)", 3),
+        ("sys.exit('why')", 1),
+        ("1 / 0", 1),
+        ("exit(3)", 3),
+        ("exit(); 1 / 0", 0),
+        ("sys.stdout = None; sys.exit(0)", 0),
+    ],
 )
 def test_forked_child_exits_as_from_a_script(shared, end, status):
     shared.run(f"import os, sys\nif not (child := os.fork()):\n    {end}\nelse:\n    ended = os.waitpid(child, 0)[1]")

@@ -15,7 +15,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from traitlets import Any as AnyTrait
 from traitlets import Type, default
 
-from nbprof.kernel import _cell_files, _display, _parent, _wire
+from nbprof.kernel import _cell_files, _display, _parent, _streams, _wire
 from nbprof.kernel._history import BatchedHistory
 from nbprof.kernel._magics import KernelMagics
 from nbprof.kernel._parent import Json
@@ -28,8 +28,7 @@ def _exit_child(code: object) -> NoReturn:
     if not isinstance(code, int | None):
         print(code, file=sys.stderr)
         code = 1
-    sys.stdout.flush()
-    sys.stderr.flush()
+    _streams.flush_python_buffers()
     os._exit((code or 0) & 0xFF)
 
 
@@ -103,6 +102,8 @@ class ZMQInteractiveShell(InteractiveShell):
         self._add_payload(source="set_next_input", text=s, replace=replace)
 
     def ask_exit(self) -> None:
+        if not _wire.is_connected():
+            sys.exit(self.keepkernel_on_exit)  # IPython keeps exit's argument here; in a forked child it is the status
         self.exit_now = not self.keepkernel_on_exit
         self._add_payload(source="ask_exit", keepkernel=bool(self.keepkernel_on_exit))
         if self.exit_now:
