@@ -27,6 +27,7 @@ class Format(NamedTuple):
 
 
 FORMATS = {row[0]: Format(row[0], row[1].split(), row[2].split(), row[3]) for row in _native.formats()}
+REPORTS = ("html", "text")
 _GZIP_WINDOW = 16 + zlib.MAX_WBITS
 _LAYER_VIEWS = ["layers", "summary", "layer_ops"]
 _HOW_TO_RECORD = {"lines": "%%line_profile", "functions": "%%profile"} | dict.fromkeys(_LAYER_VIEWS, "--layers")
@@ -81,7 +82,7 @@ def _content(profile: "Profile", chosen: Format, view: str | None, style: Style 
     what = f"the {chosen.name} format"
     if view and not chosen.views:
         raise ValueError(f"{what} holds the whole profile, so it takes no view")
-    if chosen.name in ("html", "text"):
+    if chosen.name in REPORTS:
         render = _report.page if chosen.name == "html" else _report.text
         view = view and _checked_view(profile, chosen, view, what)
         return render(profile._data, view, style or profile._style).encode()

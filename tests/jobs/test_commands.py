@@ -24,6 +24,7 @@ def test_show_takes_a_view_and_the_style_flags(cli):
 def test_export(cli, tmp_path):
     cli("export", SAMPLE, "run.csv", "--view", "steps")
     cli("export", SAMPLE, "-o", "stacks", "--format", "folded")
+    assert "fib" in cli("export", SAMPLE, "-", "--format", "text", "-s", "calls", "-l", "1").stdout
     assert (tmp_path / "run.csv").read_text().splitlines()[1] == "2,0,40000000"
     assert "time.sleep 40000000\n" in (tmp_path / "stacks").read_text()
 
@@ -62,6 +63,8 @@ def test_merge_takes_a_folder_or_all_that_is_in_it(cli, tmp_path):
         ("show good.nbprof -s totl", "did you mean 'total'"),
         ("export good.nbprof", "name one file"),
         ("export good.nbprof out.xyz", "cannot tell the format"),
+        ("export good.nbprof out.csv -s total", "only to html and text"),
+        ("export good.nbprof out.txt --format folded -l 3", "not to the folded format"),
         ("run --sortt calls s.py", "did you mean --sort?"),
         ("run missing.py", "missing.py: No such file"),
         ("run -m missing.module", "missing.module"),

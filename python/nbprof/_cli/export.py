@@ -30,6 +30,9 @@ def _write(arguments: argparse.Namespace) -> None:
     if (arguments.target is None) == (arguments.output is None):
         raise ValueError("name one file to write, as in: nbprof export run.nbprof run.html")
     style = _saving.style_of(_flags.options_of(arguments))
-    profile = _profile.load(arguments.file)
     target = arguments.target or arguments.output
-    _export.write(profile, "/dev/stdout" if target == "-" else target, arguments.format, arguments.view, style)
+    target = "/dev/stdout" if target == "-" else target
+    chosen = _export.choose_format(target, arguments.format, arguments.view)
+    if (style.sort or style.limit) and chosen.name not in _export.REPORTS:
+        raise ValueError(f"-s and -l apply only to {' and '.join(_export.REPORTS)}, not to the {chosen.name} format")
+    _export.write(_profile.load(arguments.file), target, arguments.format, arguments.view, style)
