@@ -9,10 +9,16 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from nbprof._cli import _flags, diff, doctor, export, install, merge, run, show
 
 _COMMANDS = (run, show, export, merge, diff, doctor, install)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}; see {self.prog} --help\n")
 
 
 class _ShowVersion(argparse.Action):
@@ -24,9 +30,7 @@ class _ShowVersion(argparse.Action):
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="nbprof", description="Show where the time of a script or notebook went.", allow_abbrev=False
-    )
+    parser = _Parser(prog="nbprof", description="Show where the time of a script or notebook went.", allow_abbrev=False)
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
     for command in _COMMANDS:

@@ -34,7 +34,7 @@ def add_to(commands: _flags.Commands) -> None:
 def _run(arguments: argparse.Namespace) -> int:
     program = arguments.program[arguments.program[:1] == ["--"] :]
     if not program:
-        raise ValueError(f"name what to run\nusage: {_USAGE}")
+        raise ValueError("name a script, a notebook or -m MODULE; see nbprof run --help")
     options = _flags.options_of(arguments)
     outputs = _flags.outputs_of(arguments)
     options.timeline |= any(_export.choose_format(output, None, None).name == "chrome" for output in outputs)
