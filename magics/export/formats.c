@@ -16,7 +16,7 @@ static bool export_saved(const nbp_profile *profile, const char *view, nbp_text 
 const nbp_format nbp_formats[] = {
     {"nbprof", ".nbprof", "", export_saved, "the whole profile, for nbprof.load"},
     {"chrome", ".json .trace", "", nbp_export_chrome, "the timeline, for Perfetto"},
-    {"speedscope", ".speedscope.json .speedscope", TREES, nbp_export_speedscope,
+    {"speedscope", ".speedscope.json", TREES, nbp_export_speedscope,
      "a flame graph, for speedscope"},
     {"folded", ".folded .collapsed", TREES, nbp_export_folded,
      "folded stacks in nanoseconds, for flamegraph.pl"},
@@ -24,7 +24,7 @@ const nbp_format nbp_formats[] = {
     {"lprof", ".lprof", "lines", nbp_export_lprof, "for line_profiler"},
     {"csv", ".csv", TABLES " layer_ops", nbp_export_csv, "one table"},
     {"json", "", TABLES, NULL, "to_dict(), or one view of it"},
-    {"html", ".html .htm", TREES, NULL, "the report as one self-contained page"},
+    {"html", ".html", TREES, NULL, "the report as one self-contained page"},
     {"text", ".txt", TREES, NULL, "the report as text"},
     {0},
 };

@@ -47,10 +47,9 @@ def choose_format(path: str, name: str | None, view: str | None) -> Format:
             suffixes = ", ".join(own.suffixes[0] for own in FORMATS.values() if own.suffixes)
             raise ValueError(f"cannot tell the format of {path}: name a format, or use one of {suffixes}")
         return FORMATS["json"] if found.name == "chrome" and view else found
-    found = FORMATS.get(name) or format_of(f".{name.lstrip('.')}")
-    if found is None:
+    if name not in FORMATS:
         raise ValueError(f"unknown format {name!r}: the formats are {', '.join(FORMATS)}")
-    return found
+    return FORMATS[name]
 
 
 def _checked_view(profile: "Profile", chosen: Format, view: str | None, what: str) -> str:

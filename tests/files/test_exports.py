@@ -209,6 +209,9 @@ def test_reports_as_files(exported):
     [
         ("run.xyz", {}, r"run\.xyz.*\.lprof"),
         ("run.csv", {"format": "excel"}, "unknown format 'excel'"),
+        ("run.csv", {"format": "collapsed"}, "unknown format 'collapsed'"),
+        ("run.htm", {}, "cannot tell the format"),
+        ("run.speedscope", {}, "cannot tell the format"),
         ("run.csv", {"view": "liens"}, "no view 'liens'"),
         ("run.prof", {}, "%%profile"),
         ("run.json", {}, "--timeline"),
