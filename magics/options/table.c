@@ -36,7 +36,8 @@ const nbp_option nbp_options[] = {
      .kind = NBP_OPTION_CHOICE,
      .choices = sort_keys,
      .shapes_report = true,
-     .help = "Order the rows. %prun's tottime and cumulative work too."},
+     .help = "Order the rows. %prun's tottime, time, cumulative, cumtime and ncalls work too, and "
+             "hits means calls."},
     {.name = "limit",
      .short_flag = "-l",
      .long_flag = "--limit",
