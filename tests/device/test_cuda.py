@@ -130,6 +130,12 @@ for _ in range(100):
     assert alone.evaluate("list(totals)") == [[["inside", 20], 1]]
 
 
+def test_the_runtime_is_traced_in_every_profile(gpu):
+    for _ in range(2):
+        gpu.run("%%line_profile\ncuda.fill(10)")
+        assert by_line(gpu, "device_ns") == {2: 10}
+
+
 def test_a_small_limit_still_covers_a_long_run(gpu):
     gpu.run("%%line_profile --set max_device_records=64\nfor _ in range(5000):\n    cuda.fill(1)")
     assert operations(gpu, "line", "count") == [(3, 5000)]

@@ -43,6 +43,7 @@ static CUpti_TimestampCallbackFunc read_clock;
 static bool has_callback[CUPTI_CB_DOMAIN_SIZE][FUNCTIONS],
     is_traced[CUPTI_CB_DOMAIN_SIZE][FUNCTIONS];
 static bool is_enabled[CUPTI_ACTIVITY_KIND_COUNT];
+static bool is_runtime_silenced;
 static buffer buffers[MAX_BUFFERS];
 static _Thread_local int call_depth;
 
@@ -278,6 +279,7 @@ static CUptiResult set_kind(CUpti_ActivityKind kind, bool is_on) {
         memset(is_traced[CUPTI_CB_DOMAIN_DRIVER_API], is_on, FUNCTIONS);
     } else if (kind == CUPTI_ACTIVITY_KIND_RUNTIME) {
         memset(is_traced[CUPTI_CB_DOMAIN_RUNTIME_API], is_on, FUNCTIONS);
+        is_runtime_silenced = !is_on;
     }
     return CUPTI_SUCCESS;
 }
@@ -298,8 +300,9 @@ CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, uint8_t enable) {
     return CUPTI_SUCCESS;
 }
 
+/* Once the kind has been disabled, this succeeds and records nothing until it is enabled again. */
 CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, uint8_t enable) {
-    is_traced[CUPTI_CB_DOMAIN_RUNTIME_API][id] = enable;
+    is_traced[CUPTI_CB_DOMAIN_RUNTIME_API][id] = enable && !is_runtime_silenced;
     return CUPTI_SUCCESS;
 }
 #endif

@@ -14,6 +14,7 @@ uint8_t nbp_cuda_roles[NBP_CUPTI_CB_DOMAIN_RUNTIME_API + 1][NBP_CUDA_MAX_FUNCTIO
 
 static nbp_cuda_recording *const recording = &nbp_cuda_current;
 static void *subscriber;
+static bool is_ignored[NBP_COUNT(nbp_cuda_roles)][NBP_CUDA_MAX_FUNCTIONS]; /* named, with no role */
 
 static bool check(int status, const char *function, nbp_error *error) {
     const char *name = NULL;
@@ -33,6 +34,7 @@ static bool learn_roles(const nbp_cupti *cupti, nbp_error *error) {
             const char *name = NULL;
             if (cupti->cuptiGetCallbackName(domain, function, &name) == NBP_CUPTI_SUCCESS && name) {
                 nbp_cuda_roles[domain][function] = (uint8_t)nbp_cuda_role_of(name);
+                is_ignored[domain][function] = !nbp_cuda_roles[domain][function];
                 all_roles |= nbp_cuda_roles[domain][function];
             }
         }
@@ -40,26 +42,30 @@ static bool learn_roles(const nbp_cupti *cupti, nbp_error *error) {
     return all_roles || nbp_fail(error, NBP_ERROR_SYSTEM, "CUPTI names none of CUDA's functions");
 }
 
-/* Device records get correlation ids only while their calls are traced. Where CUPTI can trace
- * single functions, the many cheap calls around each launch stay at full speed. */
+/* Device records get correlation ids only while their calls are traced. Where CUPTI can leave out
+ * single functions, the many cheap calls around each launch stay at full speed. The kind comes
+ * first, as in Kineto: once it has been disabled, enabling a single function records nothing. */
 static bool trace_calls(uint32_t domain, bool is_on, nbp_error *error) {
     const nbp_cupti *cupti = nbp_cuda_cupti;
     bool is_driver = domain == NBP_CUPTI_CB_DOMAIN_DRIVER_API;
+    uint32_t kind = is_driver ? NBP_CUPTI_ACTIVITY_KIND_DRIVER : NBP_CUPTI_ACTIVITY_KIND_RUNTIME;
+    if (!is_on) {
+        return CALL(error, cuptiActivityDisable, kind);
+    }
+    if (!CALL(error, cuptiActivityEnable, kind)) {
+        return false;
+    }
     int (*trace_one)(uint32_t, uint8_t) =
         is_driver ? cupti->cuptiActivityEnableDriverApi : cupti->cuptiActivityEnableRuntimeApi;
-    bool needs_all = !trace_one;
     for (uint32_t function = 0; function < NBP_CUDA_MAX_FUNCTIONS; function++) {
-        if (nbp_cuda_roles[domain][function]) {
-            needs_all |= trace_one && trace_one(function, is_on) != NBP_CUPTI_SUCCESS;
-            if (subscriber && is_on) {
-                /* A function that CUPTI names but refuses shows up as work without a line. */
-                cupti->cuptiEnableCallback(1, subscriber, domain, function);
-            }
+        if (trace_one && is_ignored[domain][function]) {
+            trace_one(function, false); /* A refusal costs only speed. */
+        } else if (subscriber && nbp_cuda_roles[domain][function]) {
+            /* A function that CUPTI names but refuses shows up as work without a line. */
+            cupti->cuptiEnableCallback(1, subscriber, domain, function);
         }
     }
-    uint32_t kind = is_driver ? NBP_CUPTI_ACTIVITY_KIND_DRIVER : NBP_CUPTI_ACTIVITY_KIND_RUNTIME;
-    return is_on ? !needs_all || CALL(error, cuptiActivityEnable, kind)
-                 : CALL(error, cuptiActivityDisable, kind);
+    return true;
 }
 
 static bool trace(bool is_on, nbp_error *error) {
