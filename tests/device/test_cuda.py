@@ -41,7 +41,7 @@ def subscribed_kernel(cuda_double):
     """An idle Kineto holds the only subscription."""
     with Client() as kernel:
         kernel.run(setup_cell(cuda_double) + "kineto().kineto_subscribe(); kineto().kineto_start(0)")
-        kernel.run("cuda.synchronize()")
+        kernel.run("cuda.synchronize(); kineto().kineto_stop(0)")
         yield kernel
 
 
@@ -247,9 +247,10 @@ def test_torch_profiler_inside_the_cell_gets_cupti(gpu):
     assert "only until another profiler" in notes(gpu)
 
 
-def test_a_cpu_only_torch_profile_inside_the_cell_takes_nothing(gpu):
+def test_a_cpu_only_torch_profile_inside_the_cell_gets_cupti_too(gpu):
     gpu.run("%%line_profile\ncuda.fill(10)\nkineto().kineto_start(0); kineto().kineto_stop(0)\ncuda.fill(20)")
-    assert by_line(gpu, "device_ns") == {2: 10, 4: 20}
+    assert by_line(gpu, "device_ns") == {2: 10}
+    assert "only until another profiler" in notes(gpu)
 
 
 def test_a_running_torch_profiler_keeps_cupti(alone):

@@ -3,8 +3,10 @@
 
 #include <stdlib.h>
 
-static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-                                           CUPTI_ACTIVITY_KIND_RUNTIME};
+/* torch counts these as the CPU's activities, so even a profile of the CPU alone has them. */
+static const CUpti_ActivityKind cpu_kinds[] = {CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION,
+                                               CUPTI_ACTIVITY_KIND_RUNTIME,
+                                               CUPTI_ACTIVITY_KIND_DRIVER};
 static int kernel_count;
 
 static void ignore(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
@@ -40,22 +42,25 @@ void kineto_tear_down(void) {
     cuptiFinalize();
 }
 
+static void set_kinds(CUptiResult (*set)(CUpti_ActivityKind), int with_gpu) {
+    if (with_gpu) {
+        set(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    }
+    for (size_t at = 0; at < sizeof cpu_kinds / sizeof *cpu_kinds; at++) {
+        set(cpu_kinds[at]);
+    }
+}
+
 void kineto_start(int with_gpu) {
     kernel_count = 0;
     cuptiActivityRegisterTimestampCallback(read_ticks);
     cuptiActivityRegisterCallbacks(request, complete);
-    for (size_t at = 0; with_gpu && at < sizeof kinds / sizeof *kinds; at++) {
-        cuptiActivityEnable(kinds[at]);
-    }
+    set_kinds(cuptiActivityEnable, with_gpu);
 }
 
 /* Returns how many kernels it saw. */
 int kineto_stop(int with_gpu) {
-    for (size_t at = 0; with_gpu && at < sizeof kinds / sizeof *kinds; at++) {
-        cuptiActivityDisable(kinds[at]);
-    }
-    if (with_gpu) {
-        cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    }
+    set_kinds(cuptiActivityDisable, with_gpu);
+    cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     return kernel_count;
 }

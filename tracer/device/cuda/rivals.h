@@ -1,8 +1,8 @@
 /* Shares CUPTI with another profiler that starts during our recording, such as torch's Kineto.
  *
- * CUPTI serves one client. Kineto replaces its callbacks even for a profile of the CPU alone, so
- * those registrations are held back until it wants device records or we stop. When it does want
- * them, we make way. One thread at a time; no GIL. */
+ * CUPTI serves one client. Kineto replaces its callbacks before it enables any records, so those
+ * registrations are held back until we have made way or stopped. It enables some even for a profile
+ * of the CPU alone. One thread at a time; no GIL. */
 #ifndef NBP_TRACER_DEVICE_CUDA_RIVALS_H
 #define NBP_TRACER_DEVICE_CUDA_RIVALS_H
 
