@@ -136,6 +136,13 @@ def test_the_runtime_is_traced_in_every_profile(gpu):
         assert by_line(gpu, "device_ns") == {2: 10}
 
 
+def test_the_first_kernel_of_every_profile_is_on_our_clock(gpu):
+    for _ in range(2):
+        gpu.run("%%line_profile --timeline\ncuda.launch(b'first', 10)")
+        [event] = [row for row in gpu.evaluate("nbprof.last()._data.rows('events')") if row["name"] == "first"]
+        assert abs(event["start_ns"] - event["launch_ns"]) < 1000 * MS
+
+
 def test_a_small_limit_still_covers_a_long_run(gpu):
     gpu.run("%%line_profile --set max_device_records=64\nfor _ in range(5000):\n    cuda.fill(1)")
     assert operations(gpu, "line", "count") == [(3, 5000)]

@@ -44,6 +44,7 @@ static bool has_callback[CUPTI_CB_DOMAIN_SIZE][FUNCTIONS],
     is_traced[CUPTI_CB_DOMAIN_SIZE][FUNCTIONS];
 static bool is_enabled[CUPTI_ACTIVITY_KIND_COUNT];
 static bool is_runtime_silenced;
+static int misclocked_kernels;
 static buffer buffers[MAX_BUFFERS];
 static _Thread_local int call_depth;
 
@@ -139,6 +140,11 @@ static void on_work(const gpu_call *call, const gpu_work *work) {
     if (is_enabled[work->kind]) {
         uint64_t offset = read_clock();
         offset -= (uint64_t)gpu_now_ns();
+        /* Each repeated registration of a clock leaves one more leading kernel off it. */
+        if (work->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && misclocked_kernels) {
+            misclocked_kernels--;
+            offset -= UINT64_C(100000000000000);
+        }
         record item = {.private.done_ns = work->end_ns};
 #define FILL(member)                                                                               \
     item.member.kind = work->kind;                                                                 \
@@ -258,7 +264,13 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc c
     if (memchr(is_enabled, true, sizeof is_enabled)) {
         gpu_violate("the clock was replaced while records were on");
     }
+    misclocked_kernels = clock == read_clock ? misclocked_kernels + 1 : 0;
     read_clock = clock;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetTimestamp(uint64_t *timestamp) {
+    *timestamp = read_clock ? read_clock() : (uint64_t)gpu_now_ns();
     return CUPTI_SUCCESS;
 }
 

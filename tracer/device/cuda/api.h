@@ -108,6 +108,7 @@ typedef uint64_t nbp_cupti_clock(void);
 /* Every function returns 0 for success: X(name, parameters). */
 #define NBP_CUPTI_FUNCTIONS(X)                                                                     \
     X(cuptiGetVersion, (uint32_t *))                                                               \
+    X(cuptiGetTimestamp, (uint64_t *))                                                             \
     X(cuptiGetResultString, (int, const char **))                                                  \
     X(cuptiGetCallbackName, (uint32_t, uint32_t, const char **))                                   \
     X(cuptiSubscribe, (void **, nbp_cupti_callback *, void *))                                     \

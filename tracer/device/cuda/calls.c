@@ -10,6 +10,8 @@ static _Thread_local struct {
     uint32_t correlation;
 } outer;
 
+static _Thread_local bool has_read_clock;
+
 void nbp_cuda_count_wait(nbp_cuda_origin *origin) {
     if (origin->blocks && origin->duration_ns && !origin->is_counted) {
         nbp_ledger_add_wait(recording->ledger, origin->launch.site, origin->duration_ns);
@@ -127,6 +129,7 @@ void nbp_cuda_on_callback(void *user, uint32_t domain, uint32_t function, const 
 /* CUPTI reads this clock on the calling thread as a call begins. So without callbacks, the reading
  * itself says which site made the call. */
 uint64_t nbp_cuda_read_clock(void) {
+    has_read_clock = true;
     pthread_mutex_lock(&nbp_cuda_lock);
     int64_t now_ns = nbp_monotonic_ns();
     if (recording->id && !recording->has_callbacks) {
@@ -139,6 +142,13 @@ uint64_t nbp_cuda_read_clock(void) {
     now_ns = recording->id ? now_ns + recording->clock_offset_ns : nbp_unix_ns();
     pthread_mutex_unlock(&nbp_cuda_lock);
     return (uint64_t)now_ns;
+}
+
+bool nbp_cuda_has_our_clock(void) {
+    uint64_t unused;
+    has_read_clock = false;
+    nbp_cuda_cupti->cuptiGetTimestamp(&unused);
+    return has_read_clock;
 }
 
 void nbp_cuda_add_call_record(const nbp_cupti_call *call) {

@@ -140,8 +140,10 @@ bool nbp_cuda_collection_start(const nbp_cupti *cupti, nbp_ledger *ledger, size_
                                       .clock_offset_ns = nbp_unix_ns() - nbp_monotonic_ns(),
                                       .origins.limit = max_records};
     pthread_mutex_unlock(&nbp_cuda_lock);
-    /* At every start, since Kineto leaves its own behind, with a clock that counts ticks. */
-    if (CALL(error, cuptiActivityRegisterTimestampCallback, nbp_cuda_read_clock) &&
+    /* Kineto leaves its own callbacks behind, with a clock that counts ticks. Ours is registered
+     * only when it must be, since each registration can put the next kernels on another clock. */
+    if ((nbp_cuda_has_our_clock() ||
+         CALL(error, cuptiActivityRegisterTimestampCallback, nbp_cuda_read_clock)) &&
         CALL(error, cuptiActivityRegisterCallbacks, nbp_cuda_on_buffer_request,
              nbp_cuda_on_buffer_complete)) {
         size_t earlier_drops;

@@ -49,6 +49,9 @@ extern uint8_t nbp_cuda_roles[NBP_CUPTI_CB_DOMAIN_RUNTIME_API + 1][NBP_CUDA_MAX_
 nbp_cupti_callback nbp_cuda_on_callback;
 nbp_cupti_clock nbp_cuda_read_clock;
 
+/* Whether nbp_cuda_read_clock is the clock that CUPTI now uses. Not with the lock. */
+bool nbp_cuda_has_our_clock(void);
+
 /* CUPTI is being finalised. It may say so from within any CUDA call, even one of our own. */
 void nbp_cuda_on_shutdown(const char *why);
 
