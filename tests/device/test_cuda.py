@@ -197,6 +197,14 @@ variable(cuda, "gpu_sticky_error").value = 700""")
     assert "CUDA_ERROR_ILLEGAL_ADDRESS" in said
 
 
+def test_an_incomplete_record_is_said_to_cut_its_buffer_short(gpu):
+    gpu.run("variable(cupti(), 'leaves_fills_incomplete', ctypes.c_bool).value = True")
+    gpu.run("%%line_profile\ncuda.upload(10)\ncuda.fill(20)\ncuda.upload(30)")
+    gpu.run("variable(cupti(), 'leaves_fills_incomplete', ctypes.c_bool).value = False")
+    assert by_line(gpu, "device_ns") == {2: 10}
+    assert "1 of CUPTI's buffers could not be read to the end" in notes(gpu)
+
+
 def test_a_refusal_by_cupti_does_not_fail_the_cell(alone):
     alone.run("variable(cupti(), 'enable_status').value = 14")
     alone.run("%%line_profile\ncuda.launch(b'unseen', 10)")

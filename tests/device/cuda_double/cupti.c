@@ -51,6 +51,7 @@ static _Thread_local int call_depth;
 /* For the tests. */
 size_t buffer_count, dropped_records;
 CUptiResult enable_status;
+bool leaves_fills_incomplete;
 uint32_t reported_version = CUPTI_API_VERSION;
 
 int cupti_is_idle(void) {
@@ -165,6 +166,7 @@ static void on_work(const gpu_call *call, const gpu_work *work) {
             item.peer_copy.copyKind = work->copy_kind;
         } else {
             FILL(fill);
+            item.any.kind = leaves_fills_incomplete ? CUPTI_ACTIVITY_KIND_INVALID : work->kind;
         }
         append(item);
     }
@@ -328,6 +330,9 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t *bytes, size_t valid_bytes, CUpti
     uint8_t *next = *item ? (uint8_t *)*item + sizeof(record) : bytes;
     if (next >= bytes + valid_bytes) {
         return CUPTI_ERROR_MAX_LIMIT_REACHED;
+    }
+    if (((CUpti_Activity *)next)->kind == CUPTI_ACTIVITY_KIND_INVALID) {
+        return CUPTI_ERROR_INVALID_KIND;
     }
     *item = (CUpti_Activity *)next;
     return CUPTI_SUCCESS;

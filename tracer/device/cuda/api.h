@@ -10,6 +10,7 @@
 
 #define NBP_CUPTI_CONSTANTS(X)                                                                     \
     X(SUCCESS, 0)                                                                                  \
+    X(ERROR_MAX_LIMIT_REACHED, 12)                                                                 \
     X(ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED, 39)                                                \
     X(API_ENTER, 0)                                                                                \
     X(CB_DOMAIN_DRIVER_API, 1)                                                                     \

@@ -205,6 +205,13 @@ static void note_gaps(size_t cupti_drops, const nbp_error *error) {
         nbp_ledger_note(ledger, "CUPTI dropped %zu records, so device times may be too low.",
                         cupti_drops);
     }
+    if (recording->cut_buffers) {
+        nbp_ledger_note(
+            ledger,
+            "%" PRId64
+            " of CUPTI's buffers could not be read to the end, so device times may be too low.",
+            recording->cut_buffers);
+    }
     if (recording->untimed) {
         nbp_ledger_note(
             ledger, "%" PRId64 " CUDA operations were not measured: %s.", recording->untimed,

@@ -34,7 +34,7 @@ typedef struct {
     NBP_ARRAY(nbp_cuda_record) unclaimed; /* records that came before their call's */
     NBP_ARRAY(void *) contexts;           /* those that work was launched on */
     nbp_map demangled;                    /* from one kept name to another */
-    int64_t open_captures, untimed, strays, stray_ns;
+    int64_t open_captures, untimed, strays, stray_ns, cut_buffers;
     nbp_error shutdown; /* why CUPTI was finalised during the recording, if it was */
 } nbp_cuda_recording;
 

@@ -178,12 +178,16 @@ void nbp_cuda_on_buffer_complete(void *context, uint32_t stream, uint8_t *buffer
     lent_buffer ours = take_back(buffer);
     void *record = NULL;
     for (bool has_more = ours.recording_id; has_more;) {
-        has_more = valid_bytes && nbp_cuda_cupti->cuptiActivityGetNextRecord(
-                                      buffer, valid_bytes, &record) == NBP_CUPTI_SUCCESS;
+        int status = valid_bytes
+                         ? nbp_cuda_cupti->cuptiActivityGetNextRecord(buffer, valid_bytes, &record)
+                         : NBP_CUPTI_ERROR_MAX_LIMIT_REACHED;
+        has_more = status == NBP_CUPTI_SUCCESS;
         pthread_mutex_lock(&nbp_cuda_lock);
         if (recording->id == ours.recording_id && has_more) {
             add_record(record);
         } else if (recording->id == ours.recording_id) {
+            /* Nothing can be read beyond an incomplete record. */
+            recording->cut_buffers += status != NBP_CUPTI_ERROR_MAX_LIMIT_REACHED;
             nbp_cuda_claim_records(false);
         }
         pthread_mutex_unlock(&nbp_cuda_lock);
