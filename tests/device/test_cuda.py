@@ -205,6 +205,23 @@ def test_an_incomplete_record_is_said_to_cut_its_buffer_short(gpu):
     assert "1 of CUPTI's buffers could not be read to the end" in notes(gpu)
 
 
+@pytest.mark.parametrize(
+    ("version", "work", "reason"),
+    [
+        (130100, "cuda.launch_graph(2, MS)", "they may be a graph's, which CUPTI before CUDA 13.1 Update 1"),
+        (130101, "cuda.launch_graph(2, MS)", "no launch, copy or fill"),
+        (130100, "cuda.load_module(MS); cuda.load_module(MS); cuda.upload(1)", "no launch, copy or fill"),
+    ],
+)
+def test_an_old_cupti_is_named_when_it_may_have_lost_a_graph(gpu, version, work, reason):
+    gpu.run(f"""
+version, fault = variable(cupti(), "reported_version"), variable(cupti(), "misnumbers_graphs", ctypes.c_bool)
+true_version, version.value, fault.value = version.value, {version}, True""")
+    gpu.run(f"%%line_profile\n{work}")
+    gpu.run("version.value, fault.value = true_version, False")
+    assert f"2 CUDA operations (2.000 ms) are left out: {reason}" in notes(gpu)
+
+
 def test_a_refusal_by_cupti_does_not_fail_the_cell(alone):
     alone.run("variable(cupti(), 'enable_status').value = 14")
     alone.run("%%line_profile\ncuda.launch(b'unseen', 10)")

@@ -104,6 +104,18 @@ def test_a_graph_counts_where_it_is_replayed(torch, matrix):
     assert small[0].item() == 2
 
 
+def test_a_graph_counts_in_every_profile_that_replays_it(torch, matrix):
+    graph, small = torch.cuda.CUDAGraph(), matrix[0].clone()
+    with torch.cuda.graph(graph):
+        small.add_(1).mul_(2)
+    for _ in range(2):
+        with nbprof.line_profile(quiet=True) as profile:
+            graph.replay()
+        if any("13.1 Update 1" in note for note in profile.notes):
+            pytest.xfail("this CUPTI gives a graph's work the wrong correlation id")
+        assert line(profile, "graph.replay").device_ns > 0 and profile.notes == []
+
+
 def test_cupy_launches_through_the_driver():
     cupy = pytest.importorskip("cupy")
     values = cupy.arange(1 << 20)

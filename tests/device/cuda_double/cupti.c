@@ -52,6 +52,7 @@ static _Thread_local int call_depth;
 size_t buffer_count, dropped_records;
 CUptiResult enable_status;
 bool leaves_fills_incomplete;
+bool misnumbers_graphs; /* as some releases before 13.1 Update 1 do after their first session */
 uint32_t reported_version = CUPTI_API_VERSION;
 
 int cupti_is_idle(void) {
@@ -157,6 +158,9 @@ static void on_work(const gpu_call *call, const gpu_work *work) {
         if (work->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
             FILL(kernel);
             item.kernel.name = work->name;
+            if (misnumbers_graphs && call->function == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch) {
+                item.kernel.correlationId -= 1000;
+            }
         } else if (work->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
             FILL(copy);
             item.copy.copyKind = work->copy_kind;

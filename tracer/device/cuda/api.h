@@ -37,6 +37,7 @@ enum {
 /* cuptiGetVersion counted up from 18 in CUDA 12, and gives 130000 and up in CUDA 13. */
 enum {
     NBP_CUPTI_OLDEST_VERSION = 18,
+    NBP_CUPTI_GRAPH_IDS_FIXED_VERSION = 130101,
     NBP_CUPTI_TOO_NEW_VERSION = 140000
 };
 

@@ -24,6 +24,7 @@ static void begin_call(uint32_t correlation, nbp_launch launch, unsigned role) {
     if (origin) {
         origin->blocks = role & NBP_CUDA_BLOCKS;
     }
+    recording->has_launched_graph |= (role & NBP_CUDA_IS_GRAPH) != 0;
     recording->open_captures += (role & NBP_CUDA_BEGINS_CAPTURE) != 0;
     recording->open_captures -= role & NBP_CUDA_ENDS_CAPTURE && recording->open_captures;
 }

@@ -133,12 +133,16 @@ bool nbp_cuda_collection_start(const nbp_cupti *cupti, nbp_ledger *ledger, size_
     if (!subscribe(error)) {
         return false;
     }
+    uint32_t version = 0;
+    cupti->cuptiGetVersion(&version);
     pthread_mutex_lock(&nbp_cuda_lock);
-    *recording = (nbp_cuda_recording){.id = ++recording_count,
-                                      .ledger = ledger,
-                                      .has_callbacks = subscriber != NULL,
-                                      .clock_offset_ns = nbp_unix_ns() - nbp_monotonic_ns(),
-                                      .origins.limit = max_records};
+    *recording =
+        (nbp_cuda_recording){.id = ++recording_count,
+                             .ledger = ledger,
+                             .has_callbacks = subscriber != NULL,
+                             .clock_offset_ns = nbp_unix_ns() - nbp_monotonic_ns(),
+                             .may_misnumber_graphs = version < NBP_CUPTI_GRAPH_IDS_FIXED_VERSION,
+                             .origins.limit = max_records};
     pthread_mutex_unlock(&nbp_cuda_lock);
     /* Kineto leaves its own callbacks behind, with a clock that counts ticks. Ours is registered
      * only when it must be, since each registration can put the next kernels on another clock. */
@@ -219,10 +223,12 @@ static void note_gaps(size_t cupti_drops, const nbp_error *error) {
                                      : "they had not finished, or CUPTI could not time them");
     }
     if (recording->strays) {
-        nbp_ledger_note(ledger,
-                        "%" PRId64 " CUDA operations (%.3f ms) are left out: no launch, copy or "
-                        "fill of this profile started them.",
-                        recording->strays, (double)recording->stray_ns / 1e6);
+        const char *why = recording->has_launched_graph && recording->may_misnumber_graphs
+                              ? "they may be a graph's, which CUPTI before CUDA 13.1 Update 1 can "
+                                "fail to tie to its launch after a process's first profile"
+                              : "no launch, copy or fill of this profile started them";
+        nbp_ledger_note(ledger, "%" PRId64 " CUDA operations (%.3f ms) are left out: %s.",
+                        recording->strays, (double)recording->stray_ns / 1e6, why);
     }
     if (error->kind) {
         nbp_ledger_note(ledger, "Device times may be too low: %s.", error->message);

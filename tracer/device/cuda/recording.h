@@ -35,6 +35,7 @@ typedef struct {
     NBP_ARRAY(void *) contexts;           /* those that work was launched on */
     nbp_map demangled;                    /* from one kept name to another */
     int64_t open_captures, untimed, strays, stray_ns, cut_buffers;
+    bool has_launched_graph, may_misnumber_graphs;
     nbp_error shutdown; /* why CUPTI was finalised during the recording, if it was */
 } nbp_cuda_recording;
 
