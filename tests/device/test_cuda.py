@@ -119,6 +119,32 @@ waits_inside = variable(cuda, "gpu_context_waits").value""")
     assert abs(events["b"]["start_ns"] - events["b"]["launch_ns"]) < 1000 * MS
 
 
+def test_an_interrupt_ends_the_final_wait(gpu):
+    gpu.run("""
+import threading, time
+waits = variable(cuda, "gpu_context_waits"); waits.value = 0
+def announce():
+    while not waits.value: time.sleep(0.01)
+    time.sleep(0.2); print("waiting", flush=True)
+cuda.gpu_destroy_context(1)""")
+    request = gpu.submit("%%line_profile\ncuda.upload(30)\ncuda.launch_receive()\nthreading.Thread(target=announce).start()")
+    gpu.await_print("waiting")
+    gpu.manager.interrupt_kernel()
+    assert gpu.finish(request, timeout=20).reply["status"] == "ok"
+    said, measured = notes(gpu), by_line(gpu, "device_ns")
+    gpu.run("%%line_profile\ncuda.gpu_release(0, 7); time.sleep(0.05)\ncuda.fill(40)")
+    assert "The final wait for the GPU was interrupted" in said and "1 CUDA operations were not measured" in said
+    assert measured == {2: 30}
+    assert (by_line(gpu, "device_ns"), by_line(gpu, "wait_ns"), notes(gpu)) == ({3: 40}, {}, "")
+
+
+def test_a_cell_that_launches_nothing_waits_for_nothing(gpu):
+    gpu.run("cuda.launch(b'earlier', 100 * MS); variable(cuda, 'gpu_context_waits').value = 0")
+    gpu.run("%%line_profile\npass")
+    gpu.run("cuda.gpu_release(0, 7)")
+    assert gpu.evaluate("variable(cuda, 'gpu_context_waits').value") == 0
+
+
 def test_profiles_repeat_and_leave_cupti_idle(alone):
     alone.run("""
 totals = set()

@@ -93,6 +93,10 @@ void gpu_wait(uint32_t device) {
     }
 }
 
+void gpu_release(uint32_t device, uint32_t stream) {
+    contexts[device].free_ns[stream] = 0;
+}
+
 static CUresult status(void) {
     if (gpu_in_callback) {
         gpu_violate("the driver was called from a CUPTI callback");

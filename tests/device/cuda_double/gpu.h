@@ -60,4 +60,7 @@ void gpu_leave(gpu_call *call);
 void gpu_submit(const gpu_call *call, gpu_work work, int64_t duration_ns);
 void gpu_wait(uint32_t device);
 
+/* Ends the pending work of a stream at once. */
+void gpu_release(uint32_t device, uint32_t stream);
+
 #endif

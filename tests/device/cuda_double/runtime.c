@@ -47,6 +47,12 @@ void launch(const char *name, int duration_ns) {
     launch_on(name, duration_ns, 0, 7);
 }
 
+/* As NCCL's receive does while no peer sends: it lasts, for a minute, until gpu_release(0, 7). */
+void launch_receive(void) {
+    perform((request){RUNTIME(cudaLaunchKernel_v7000), DRIVER(cuLaunchKernel),
+                      kernel("receive", 0, 7), 1, INT64_C(60000000000), false});
+}
+
 static void launch_in_driver(uint32_t function, const char *name, int duration_ns) {
     gpu_call call = gpu_enter(CUPTI_CB_DOMAIN_DRIVER_API, function, gpu_context(0), NULL);
     gpu_submit(&call, kernel(name, 0, 7), duration_ns);

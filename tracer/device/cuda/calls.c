@@ -138,6 +138,7 @@ uint64_t nbp_cuda_read_clock(void) {
         now_ns = now_ns > recording->last_stamp_ns ? now_ns : recording->last_stamp_ns + 1;
         launch.host_ns = recording->last_stamp_ns = now_ns;
         nbp_cuda_origins_mark(&recording->origins, launch);
+        recording->may_have_calls = true;
     }
     /* It cannot be unregistered, so between recordings it is CUPTI's default clock. */
     now_ns = recording->id ? now_ns + recording->clock_offset_ns : nbp_unix_ns();

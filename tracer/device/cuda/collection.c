@@ -153,6 +153,9 @@ bool nbp_cuda_collection_start(const nbp_cupti *cupti, nbp_ledger *ledger, size_
         size_t earlier_drops;
         cupti->cuptiActivityGetNumDroppedRecords(NULL, 0, &earlier_drops);
         if (trace(true, error)) {
+            pthread_mutex_lock(&nbp_cuda_lock);
+            recording->may_have_calls = false; /* The readings so far were for our own set-up. */
+            pthread_mutex_unlock(&nbp_cuda_lock);
             return true;
         }
         trace(false, NULL);
@@ -173,9 +176,13 @@ int64_t nbp_cuda_collection_await(const nbp_cuda_driver *driver) {
     pthread_mutex_lock(&nbp_cuda_lock);
     recording->closed_ns = nbp_monotonic_ns();
     bool is_shut_down = recording->shutdown.kind;
+    bool has_no_work = subscriber ? !recording->contexts.count : !recording->may_have_calls;
     pthread_mutex_unlock(&nbp_cuda_lock);
     if (is_shut_down) {
         return 0; /* No record would come, and a capture may have begun unseen. */
+    }
+    if (has_no_work) {
+        return 0; /* Whatever is pending is from before the profile. */
     }
     if (!subscriber) {
         nbp_cuda_cupti->cuptiActivityFlushAll(0); /* Only the records tell of a capture. */
@@ -188,18 +195,21 @@ int64_t nbp_cuda_collection_await(const nbp_cuda_driver *driver) {
     }
     nbp_error error = {0};
     int64_t start_ns = nbp_monotonic_ns();
-    for (void *context; (context = take_context());) {
-        nbp_cuda_await_context(driver, context, &error);
-    }
-    if (!subscriber) {
-        nbp_cuda_await_primary_contexts(driver, &error);
+    bool awaited = subscriber || nbp_cuda_await_primary_contexts(driver, &error);
+    for (void *context; awaited && (context = take_context());) {
+        awaited = nbp_cuda_await_context(driver, context, &error);
     }
     int64_t waited_ns = nbp_monotonic_ns() - start_ns;
+    pthread_mutex_lock(&nbp_cuda_lock);
     if (error.kind) {
-        pthread_mutex_lock(&nbp_cuda_lock);
         nbp_ledger_note(recording->ledger, "The final wait for the GPU failed: %s.", error.message);
-        pthread_mutex_unlock(&nbp_cuda_lock);
     }
+    if (!awaited) {
+        nbp_ledger_note(
+            recording->ledger,
+            "The final wait for the GPU was interrupted, so device times may be too low.");
+    }
+    pthread_mutex_unlock(&nbp_cuda_lock);
     return waited_ns;
 }
 

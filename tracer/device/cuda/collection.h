@@ -12,8 +12,8 @@
 bool nbp_cuda_collection_start(const nbp_cupti *cupti, nbp_ledger *ledger, size_t max_records,
                                nbp_error *error);
 
-/* Waits for the work that was launched, unless that would break a graph capture. Returns how long
- * it waited. */
+/* Waits for the work that was launched, unless that would break a graph capture. An interrupt ends
+ * the wait, with a note. Returns how long it waited. */
 int64_t nbp_cuda_collection_await(const nbp_cuda_driver *driver);
 
 /* Gives the ledger the last records, and notes on what is missing. Fills `shutdown` if CUPTI was

@@ -15,7 +15,8 @@ void nbp_cuda_device_name(const nbp_cuda_driver *driver, int ordinal, nbp_text *
 /* Initialises CUDA and names the devices. */
 bool nbp_cuda_describe_devices(const nbp_cuda_driver *driver, nbp_text *found, nbp_error *error);
 
-/* Both wait for all work, leave the thread's current context as it was, and create none. */
+/* Both wait for all work and create no context. They return false if the user interrupted them,
+ * which leaves a thread waiting in the driver. A failure only fills `error`. */
 bool nbp_cuda_await_context(const nbp_cuda_driver *driver, void *context, nbp_error *error);
 bool nbp_cuda_await_primary_contexts(const nbp_cuda_driver *driver, nbp_error *error);
 

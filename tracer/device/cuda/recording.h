@@ -36,7 +36,8 @@ typedef struct {
     nbp_map demangled;                    /* from one kept name to another */
     int64_t open_captures, untimed, strays, stray_ns, cut_buffers;
     bool has_launched_graph, may_misnumber_graphs;
-    nbp_error shutdown; /* why CUPTI was finalised during the recording, if it was */
+    bool may_have_calls; /* without callbacks: CUPTI has read the clock, as each traced call does */
+    nbp_error shutdown;  /* why CUPTI was finalised during the recording, if it was */
 } nbp_cuda_recording;
 
 extern pthread_mutex_t nbp_cuda_lock;

@@ -2,15 +2,14 @@
 #include "tracer/device/back_end.h"
 #include "tracer/device/opencl/recording.h"
 #include "tracer/device/opencl/vendors.h"
+#include "tracer/device/pause.h"
 
 #include <inttypes.h>
-#include <signal.h>
 
 /* How long the final wait lasts while the device takes up none of the work. Behind a user event it
  * may never; otherwise it is most likely busy with work from before the profile. */
 #define USER_EVENT_PATIENCE_NS INT64_C(250000000)
 #define PATIENCE_NS INT64_C(10000000000)
-#define LONGEST_PAUSE_NS 2000000
 
 nbp_cl_recording nbp_cl_current = {.lock = PTHREAD_MUTEX_INITIALIZER};
 static nbp_cl_recording *const recording = &nbp_cl_current;
@@ -50,15 +49,6 @@ static void attach(void) {
     nbp_cl_find_tables(hook_table);
 }
 
-/* Sleeps. Other signals must not end the wait. The interrupt is used up: the code that it could
- * stop has ended, and raising it in what follows would lose the profile. */
-static bool is_interrupted_during(const struct timespec *pause) {
-    sigset_t interrupt;
-    sigemptyset(&interrupt);
-    sigaddset(&interrupt, SIGINT);
-    return sigtimedwait(&interrupt, NULL, pause) == SIGINT;
-}
-
 /* Polls, since clWaitForEvents could neither give up nor be interrupted. Returns why it left work
  * pending, or NULL. */
 static const char *await_pending(int64_t *waited_ns) {
@@ -86,9 +76,7 @@ static const char *await_pending(int64_t *waited_ns) {
         if (now_ns - moved_ns > PATIENCE_NS) {
             return "the device started none of them in 10 s";
         }
-        int64_t pause_ns = 20000 + (now_ns - start_ns) / 32;
-        struct timespec pause = {0, pause_ns < LONGEST_PAUSE_NS ? pause_ns : LONGEST_PAUSE_NS};
-        if (is_interrupted_during(&pause)) {
+        if (!nbp_device_pause(now_ns - start_ns)) {
             return "the wait for them was interrupted";
         }
     }
