@@ -330,6 +330,26 @@ def run_script(tmp_path, source):
     return subprocess.run([sys.executable, script], check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+def test_a_torch_profiler_keeps_cupti_from_its_warm_up_to_its_stop(cuda_double, tmp_path):
+    if pytest.importorskip("torch").version.cuda:
+        pytest.skip("a torch that is built for CUDA cannot load beside the doubles")
+    source = """import torch
+def look():
+    with nbprof.profile(quiet=True) as ours:
+        cuda.fill(1)
+    print("theirs" if "torch.profiler is recording" in str(ours.notes) else ours.device_ops[0].name)
+theirs = torch.profiler.profile(schedule=torch.profiler.schedule(wait=1, warmup=1, active=1))
+theirs.start()
+for _ in range(4):
+    look()
+    theirs.step()
+look()
+theirs.stop()
+look()"""
+    printed = run_script(tmp_path, setup_cell(cuda_double) + source)
+    assert printed.split() == ["fill", "theirs", "theirs", "fill", "theirs", "fill"]
+
+
 def test_cuda_that_is_loaded_inside_the_profile(cuda_double, tmp_path):
     [runtime] = cuda_double.glob("libcudart.so.*")
     printed = run_script(

@@ -5,16 +5,56 @@
 #include "tracer/device/cuda/cuda.h"
 #include "tracer/device/devices.h"
 
-/* torch sets this flag for the user's profiles, and not for those started through its C API. */
+/* Both take NULL for an object that is missing, and leave no exception. */
+static PyObject *attribute(PyObject *object, const char *name) {
+    PyObject *value = object ? PyObject_GetAttrString(object, name) : NULL;
+    PyErr_Clear();
+    return value;
+}
+
+static bool attribute_is(PyObject *object, const char *name, const PyObject *expected) {
+    PyObject *value = attribute(object, name);
+    bool is_same = value == expected;
+    Py_XDECREF(value);
+    return is_same;
+}
+
+/* Each torch.profiler.profile leaves this key, and only the end of a `with` takes it away. */
+static bool may_have_schedule(PyObject *module) {
+    PyObject *tracker = attribute(module, "KinetoStepTracker");
+    PyObject *steps = attribute(tracker, "_step_dict");
+    bool has_key = steps && PyDict_Check(steps) && PyDict_GetItemString(steps, "ProfilerStep");
+    Py_XDECREF(steps);
+    Py_XDECREF(tracker);
+    return has_key;
+}
+
+/* In a schedule's warm-up, Kineto already has CUPTI. Only the profile object shows it: it has been
+ * entered and has no results. Finding it walks the heap. */
+static bool is_warming_up(PyObject *module) {
+    PyObject *type = attribute(module, "profile");
+    PyObject *gc = type ? PyImport_ImportModule("gc") : NULL;
+    PyObject *referrers = gc ? PyObject_CallMethod(gc, "get_referrers", "(O)", type) : NULL;
+    PyErr_Clear();
+    bool is_found = false;
+    for (Py_ssize_t at = 0; referrers && at < PyList_Size(referrers) && !is_found; at++) {
+        PyObject *object = PyList_GetItem(referrers, at);
+        is_found = (PyObject *)Py_TYPE(object) == type &&
+                   attribute_is(object, "entered", Py_True) &&
+                   attribute_is(object, "kineto_results", Py_None);
+    }
+    Py_XDECREF(referrers);
+    Py_XDECREF(gc);
+    Py_XDECREF(type);
+    return is_found;
+}
+
+/* This sees the user's profiles, and not those started through torch's C API. */
 static bool is_torch_profiler_on(void) {
     PyGILState_STATE gil = PyGILState_Ensure();
     PyObject *module = PyDict_GetItemString(PyImport_GetModuleDict(), "torch.autograd.profiler");
-    PyObject *flag = module ? PyObject_GetAttrString(module, "_is_profiler_enabled") : NULL;
-    bool is_on = flag == Py_True;
-    if (module && !flag) {
-        PyErr_Clear();
-    }
-    Py_XDECREF(flag);
+    bool is_on = module && (attribute_is(module, "_is_profiler_enabled", Py_True) ||
+                            (may_have_schedule(module) && is_warming_up(module)));
     PyGILState_Release(gil);
     return is_on;
 }

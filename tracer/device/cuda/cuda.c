@@ -41,7 +41,9 @@ static void start(const nbp_device_settings *settings, nbp_ledger *ledger) {
     state.ledger = ledger;
     state.driver = NULL;
     state.cupti = NULL;
-    state.is_taken = nbp_cuda_is_torch_profiler_on && nbp_cuda_is_torch_profiler_on();
+    /* Asking can be slow, and a profiler that has CUPTI has loaded the driver. */
+    state.is_taken = nbp_cuda_loaded_driver() && nbp_cuda_is_torch_profiler_on &&
+                     nbp_cuda_is_torch_profiler_on();
     state.made_way = false;
     state.failure = state.shutdown = (nbp_error){0};
 }

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/* Asked as each recording starts, on the starting thread; may be NULL. CUPTI itself cannot say
+/* Asked as a recording starts, if the driver is loaded; may be NULL. CUPTI itself cannot say
  * whether it has a client, since Kineto may subscribe while idle, or record without subscribing. */
 extern bool (*nbp_cuda_is_torch_profiler_on)(void);
 
