@@ -34,13 +34,14 @@ def main():
     profilers = {
         "unprofiled": contextlib.nullcontext,
         "nbprof": lambda: nbprof.profile(quiet=True),
+        "unprofiled, after nbprof": contextlib.nullcontext,
         "torch.profiler": lambda: torch.profiler.profile(activities=[kinds.CPU, kinds.CUDA]),
     }
     # Not interleaved: a process stays slower once CUPTI has been in it, and more so after Kineto.
     best = {name: min(seconds_under(profiler) for _ in range(5)) for name, profiler in profilers.items()}
     assert sum(op.count for op in nbprof.last().device_ops) == LAUNCHES, nbprof.last().notes
     for name, seconds in best.items():
-        print(f"{name:15} {seconds / LAUNCHES * 1e6:6.2f} µs a launch  {seconds / best['unprofiled']:5.2f}×")
+        print(f"{name:24} {seconds / LAUNCHES * 1e6:6.2f} µs a launch  {seconds / best['unprofiled']:5.2f}×")
     print("Target: less than torch.profiler, and about 1.15×.")
 
 
