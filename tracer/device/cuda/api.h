@@ -1,7 +1,8 @@
 /* The part of CUPTI and of the CUDA driver that we use, so that building needs no CUDA headers.
  *
  * Each release of CUDA 12 and 13 has new record types, but they only add fields after these.
- * tests/device/cuda_double/layouts.c checks all of this against both versions' headers. */
+ * tests/device/cuda_double/layouts.c checks all of this against both versions' headers.
+ * Declarations only: any thread, no GIL. */
 #ifndef NBP_TRACER_DEVICE_CUDA_API_H
 #define NBP_TRACER_DEVICE_CUDA_API_H
 

@@ -1,4 +1,6 @@
-/* What the CUDA back end cannot find out from C. */
+/* What the CUDA back end cannot find out from C.
+ *
+ * Set once, before any recording. Called on the thread that starts one, with or without the GIL. */
 #ifndef NBP_TRACER_DEVICE_CUDA_CUDA_H
 #define NBP_TRACER_DEVICE_CUDA_CUDA_H
 

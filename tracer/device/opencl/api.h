@@ -1,7 +1,7 @@
 /* The part of OpenCL that we use, so that building needs no OpenCL headers.
  *
  * Follows Khronos's cl.h and cl_icd.h; tests/unit/device/test_opencl_api.c checks it against them.
- */
+ * Any thread, no GIL. */
 #ifndef NBP_TRACER_DEVICE_OPENCL_API_H
 #define NBP_TRACER_DEVICE_OPENCL_API_H
 

@@ -1,5 +1,7 @@
 /* The OpenCL calls that we intercept. tests/unit/device/test_opencl_api.c checks them against
- * Khronos's headers. */
+ * Khronos's headers.
+ *
+ * The table is constant. Its handlers run on whichever thread calls OpenCL, and need no GIL. */
 #ifndef NBP_TRACER_DEVICE_OPENCL_CALLS_H
 #define NBP_TRACER_DEVICE_OPENCL_CALLS_H
 
