@@ -127,7 +127,9 @@ def announce():
     while not waits.value: time.sleep(0.01)
     time.sleep(0.2); print("waiting", flush=True)
 cuda.gpu_destroy_context(1)""")
-    request = gpu.submit("%%line_profile\ncuda.upload(30)\ncuda.launch_receive()\nthreading.Thread(target=announce).start()")
+    request = gpu.submit(
+        "%%line_profile\ncuda.upload(30)\ncuda.launch_receive()\nthreading.Thread(target=announce).start()"
+    )
     gpu.await_print("waiting")
     gpu.manager.interrupt_kernel()
     assert gpu.finish(request, timeout=20).reply["status"] == "ok"
@@ -164,9 +166,9 @@ def test_the_runtime_is_traced_in_every_profile(gpu):
 
 def test_the_first_kernel_of_every_profile_is_on_our_clock(gpu):
     for _ in range(2):
-        gpu.run("%%line_profile --timeline\ncuda.launch(b'first', 10)")
+        gpu.run("%%line_profile --timeline\n__import__('time').sleep(0.1)\ncuda.launch(b'first', 10)")
         [event] = [row for row in gpu.evaluate("nbprof.last()._data.rows('events')") if row["name"] == "first"]
-        assert abs(event["start_ns"] - event["launch_ns"]) < 1000 * MS
+        assert event["start_ns"] == pytest.approx(event["launch_ns"], rel=0.5)
 
 
 def test_a_small_limit_still_covers_a_long_run(gpu):
