@@ -21,6 +21,8 @@ typedef struct {
     size_t slot_count;
 } platform;
 
+typedef void *function_finder(object *id, const char *name);
+
 static nbp_library_cursor cursor;
 static NBP_ARRAY(platform) platforms;
 static nbp_map loaders, loader_tables; /* sets of addresses */
@@ -30,9 +32,16 @@ void nbp_cl_read_table(nbp_cl *cl, void *const *table, size_t slot_count) {
     NBP_CL_FUNCTIONS(READ)
 }
 
-static size_t count_slots(object *id) {
+static bool is_icd2(const object *id) {
+    return (uintptr_t)id->vendor_table[0] == NBP_CL_ICD2_TAG;
+}
+
+static size_t count_slots(object *id, function_finder *find) {
     nbp_cl cl;
     nbp_cl_read_table(&cl, id->vendor_table, NBP_CL_SLOTS_1_0);
+    if (is_icd2(id) && find) { /* such a vendor need not fill its own table */
+        cl.clGetPlatformInfo = find(id, "clGetPlatformInfo");
+    }
     char version[1024] = "";
     if (!cl.clGetPlatformInfo ||
         cl.clGetPlatformInfo(id, NBP_CL_PLATFORM_VERSION, sizeof version - 1, version, NULL)) {
@@ -44,13 +53,13 @@ static size_t count_slots(object *id) {
                                                 : NBP_CL_SLOTS_1_0;
 }
 
-static void add_platform(object *id) {
+static void add_platform(object *id, function_finder *find) {
     for (size_t at = 0; at < platforms.count; at++) {
         if (platforms.items[at].id == id) {
             return;
         }
     }
-    size_t slot_count = count_slots(id);
+    size_t slot_count = count_slots(id, find);
     platform *row = slot_count ? nbp_array_push(&platforms) : NULL;
     if (row) {
         *row = (platform){id, slot_count};
@@ -80,7 +89,7 @@ static void inspect(const nbp_library *library, void *context) {
         count = count < MAX_PLATFORMS ? count : MAX_PLATFORMS;
         if (list(count, ids, NULL) == NBP_CL_SUCCESS && nbp_library_keep(library)) {
             for (uint32_t at = 0; at < count; at++) {
-                add_platform(ids[at]);
+                add_platform(ids[at], extension("clIcdGetFunctionAddressForPlatformKHR"));
             }
         }
     }
@@ -92,7 +101,7 @@ void nbp_cl_find_tables(void (*found)(void **table, size_t slot_count)) {
         const platform *row = &platforms.items[at];
         /* A loader from before ICD 2 uses the vendor's table, tagged or not. */
         found(row->id->vendor_table, row->slot_count);
-        if ((uintptr_t)row->id->vendor_table[0] == NBP_CL_ICD2_TAG && row->id->loader_table) {
+        if (is_icd2(row->id) && row->id->loader_table) {
             nbp_map_put(&loader_tables, (uintptr_t)row->id->loader_table, 1);
             found(row->id->loader_table, row->slot_count);
         }
