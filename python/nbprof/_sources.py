@@ -21,7 +21,7 @@ class Source(NamedTuple):
     numbers: list[int]
     """The typed line of each line of `python`."""
     can_change: bool = False
-    """It is a file that Python compiled as it stood then, with no import hook in between."""
+    """Python compiled the text under this name as it stood then, with no import hook in between."""
 
     def parse(self) -> ast.Module:
         with warnings.catch_warnings():
@@ -80,7 +80,9 @@ def _as_typed(python: str) -> tuple[str, str] | None:
     return None
 
 
-def _is_plain_file(file: str, namespace: dict[str, Any]) -> bool:
+def _can_change(file: str, namespace: dict[str, Any]) -> bool:
+    if file == "<string>":  # every exec has this name, and 3.13 keeps the text of -c under it
+        return True
     loader = namespace.get("__loader__")
     return namespace.get("__file__") == file and (loader is None or type(loader) is SourceFileLoader)
 
@@ -90,7 +92,7 @@ def versions(file: str, namespace: dict[str, Any]) -> Iterator[Source]:
     earlier = "".join(linecache.getlines(file, namespace))
     linecache.checkcache(file)
     for text in dict.fromkeys(filter(None, ["".join(linecache.getlines(file, namespace)), earlier])):
-        if (can_change := _is_plain_file(file, namespace)) or (cell := _as_typed(text)) is None:
+        if (can_change := _can_change(file, namespace)) or (cell := _as_typed(text)) is None:
             source = of_text(file, text)
             if text.startswith(_cell_text.MARKER):  # a profiled cell that is not in the history
                 source = source._replace(typed=[line.removeprefix(f"{_cell_text.MARKER} ") for line in source.typed])

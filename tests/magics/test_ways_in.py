@@ -1,5 +1,6 @@
 """The line magics, the context managers, `run_cell_magic` and the extension itself."""
 
+import linecache
 import subprocess
 import sys
 import traceback
@@ -111,7 +112,9 @@ def test_block_lets_an_exception_through_and_reports(capsys):
     assert "twice" in capsys.readouterr().out
 
 
-def test_block_without_source_says_so():
+@pytest.mark.parametrize("command", [[], ["import sys\n", "other = 1\n"]])
+def test_block_without_source_says_so(command, monkeypatch):
+    monkeypatch.setitem(linecache.cache, "<string>", (0, None, command, "<string>"))  # as python -c leaves it
     names = {"nbprof": nbprof}
     exec("with nbprof.line_profile(quiet=True) as p:\n    n = 1", names)
     assert any("source" in note for note in names["p"].notes)
