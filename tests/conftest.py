@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 from support.client import Client
@@ -13,6 +15,12 @@ def private_ipython_folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("IPYTHONDIR", str(folder))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interrupts_are_heard():
+    """A script's background job inherits an ignored SIGINT, and so would the consoles that the tests start."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
