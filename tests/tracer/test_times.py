@@ -113,7 +113,8 @@ def test_the_cost_of_other_threads_probes_is_noted(shell, threaded):
 BUSY = """
     def tiny(): pass
     def work():
-        for _ in range(1_000_000): tiny()
+        for _ in range(1_000_000):
+            tiny()
 """
 
 
@@ -147,7 +148,8 @@ def test_a_wait_that_probes_cannot_lengthen_keeps_its_time(shell, magic, wait):
     def doze():
         time.sleep(0.4)
     def spin():
-        while not done: tiny()
+        while not done:
+            tiny()
     def wait():
         global seconds
         start = time.monotonic()

@@ -40,8 +40,8 @@ static void note_other_threads(nbp_recording *recording, double ns_per_tick) {
     if (share > 0.1 && (double)others * ns_per_tick > 1e6) {
         nbp_profile_note(
             recording->profile,
-            "Probes on other threads took %.0f%% of the run. That is taken off waits for the GIL "
-            "and for locks, as an estimate. Other waits still show it; --sample adds none.",
+            "Probes on other threads took %.0f%% of the run. For hot code, an estimate is taken "
+            "off waits for the GIL and for locks. Other waits still show it; --sample adds none.",
             100 * fmin(share, 1));
     }
 }
