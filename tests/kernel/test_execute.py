@@ -1,5 +1,6 @@
 import sys
 
+import IPython
 import pytest
 
 
@@ -112,6 +113,8 @@ def test_kernel_magics(shared):
 
 @pytest.mark.parametrize("code", ["x = !echo a b\nprint(*x)", ",print a b", ";print a b", "/print 'a' 'b'"])
 def test_ipythons_escapes(shared, code):
+    if "!" in code and sys.version_info >= (3, 12) and IPython.version_info < (8,):
+        pytest.skip("IPython 7 itself cannot read `x = !command` with the tokenizer of Python 3.12")
     assert shared.run(f"pass\n{code}").text() == "a b\n"
 
 

@@ -173,9 +173,9 @@ def test_a_statement_that_awaits_is_sent_to_the_cell_magic(shell):
 
 
 @pytest.mark.parametrize("inside", ["", "with nbprof.line_profile():\n        "])
-def test_the_end_of_a_block_is_no_row(shell, inside):
-    shell.run(f"def work(): pass\nwith nbprof.profile() as block:\n    {inside}work()")
-    assert {row.name for row in shell.names["block"].functions} == {"<cell>", "work"}
+def test_the_end_of_a_block_is_no_row(kernel, inside):
+    cell = f"import nbprof\ndef work(): pass\nwith nbprof.profile():\n    {inside}work()"
+    assert kernel.functions_listed(cell) == {"<cell>", "work"}
 
 
 def test_pruning_layers_that_were_not_recorded_is_noted(shell):

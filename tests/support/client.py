@@ -91,6 +91,11 @@ class Client:
     def await_print(self, text, timeout=30):
         return self.receive("iopub", lambda message: text in message["content"].get("text", ""), timeout)
 
+    def functions_listed(self, code):
+        """All that a cell's profile names. In the tests' own process, pytest's threads could add to them."""
+        self.run(code)
+        return set(self.evaluate("[row.name for row in __import__('nbprof').last().functions]"))
+
     def evaluate(self, expression):
         """The value of `expression` in the kernel, through JSON. Dataclasses come back as dicts."""
         code = f"print(__import__('json').dumps({expression}, default=__import__('dataclasses').asdict))"

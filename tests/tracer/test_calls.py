@@ -74,10 +74,9 @@ def test_counts_stay_exact_with_more_hot_functions_than_shortcuts(shell):
     assert [row.calls for row in profile.functions if row.name == "<lambda>"] == [120] * 6000
 
 
-def test_own_code_is_listed_even_when_ipython_calls_it(shell):
-    shell.run("class Shown:\n    def __repr__(self):\n        return 'shown'")
-    profile = shell.profile("%%profile -q", "display(Shown());")
-    assert calls(profile).keys() == {"<cell>", "Shown.__repr__"}
+def test_own_code_is_listed_even_when_ipython_calls_it(kernel):
+    kernel.run("class Shown:\n    def __repr__(self):\n        return 'shown'")
+    assert kernel.functions_listed("%%profile -q\ndisplay(Shown());") == {"<cell>", "Shown.__repr__"}
 
 
 def test_a_native_call_keeps_nothing_alive(shell):

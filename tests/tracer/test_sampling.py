@@ -92,9 +92,8 @@ def test_where_the_system_forbids_sampling_every_probe_is_timed(tmp_path):
     assert subprocess.check_output([sys.executable, tmp_path / "script.py"], text=True) == "50000 0 True\n" * 2
 
 
-def test_the_interpreters_own_frames_are_not_listed(shell):
+def test_the_interpreters_own_frames_are_not_listed(kernel):
     body = (
         "class Slow:\n    def __init__(self): sum(range(300))\ndef work():\n    for _ in range(30_000): Slow()\nwork()"
     )
-    profile = shell.profile("%%profile --sample -q", body)
-    assert {row.name for row in profile.functions} == {"<cell>", "work", "Slow.__init__"}
+    assert kernel.functions_listed(f"%%profile --sample -q\n{body}") == {"<cell>", "work", "Slow.__init__"}
