@@ -40,8 +40,10 @@ class Extension:
     def __call__(self, lines: list[str]) -> list[str]:
         """The input transformer."""
         text = "".join(lines)
+        if not (current := _current()) and "profile" not in text:
+            return lines
         cell, lines_above = text, 0
-        running = current.outward() if (current := _current()) else []
+        running = current.outward() if current else []
         for execution in reversed(running):
             if (found := _cell_text.lines_before(text, execution.text)) is not None:
                 cell, lines_above = execution.text, found

@@ -13,9 +13,12 @@ Json = dict[str, Any]
 # Each starts one lasting thread, on first use, that then writes for whichever cell is running.
 _MODULES_WITH_SHARED_THREADS = frozenset({"ipyparallel.client.client", "tqdm._monitor"})
 
+_decode = json.JSONDecoder().raw_decode
+
 
 def parse(part: str) -> Json:
-    return {} if part == "{}" else json.loads(part) or {}
+    """C has checked it already."""
+    return {} if part == "{}" else _decode(part.lstrip())[0] or {}
 
 
 class Message(Json):

@@ -44,6 +44,9 @@ class ZMQInteractiveShell(InteractiveShell):
     configurables: list[Any]
     keepkernel_on_exit = False
     _gui_pump: Any = None
+    # Set for each cell, and slow as traits.
+    last_execution_succeeded: Any = True
+    last_execution_result: Any = None
 
     get_parent = staticmethod(_parent.get_parent)
     set_parent = staticmethod(_parent.set_parent)
