@@ -61,7 +61,7 @@ static nbp_sampler_pace pace_of(const nbp_recording *recording) {
     int64_t interval_ns = recording->settings.sample_interval_ns;
     if (recording->settings.sample) {
         return (nbp_sampler_pace){interval_ns, .ramp = 10,
-                                  .rest_per_cost = interval_ns < 1000000 ? 6 : 80};
+                                  .rest_per_cost = interval_ns < 1000000 ? 6 : 160};
     }
     return recording->sampling.lines
                ? (nbp_sampler_pace){interval_ns, .ramp = 24, .rest_per_cost = 6}
