@@ -11,6 +11,8 @@
 typedef struct {
     int64_t probe_ticks; /* of any probe that fires */
     int64_t timed_ticks; /* more for a timed one, beyond what it measures of itself */
+    /* Of the report that an exception is raised, or leaves a frame. */
+    int64_t raise_ticks, traced_raise_ticks;
 } nbp_line_costs;
 
 typedef struct {

@@ -8,7 +8,7 @@ enum {
     TURNS = 250, /* of each loop; the numbers stay small enough for Python to have them ready */
     ROUNDS = 4,
     PASSES = 3, /* over all loops, so that a slow moment does not hit one loop alone */
-    SOURCE_LINES = 32,
+    SOURCE_LINES = 40,
 };
 
 static const char source[] = "def step(n): return n\n"
@@ -21,6 +21,14 @@ static const char source[] = "def step(n): return n\n"
                              "        low = n & 7\n"
                              "        high = n - low\n"
                              "        low = high + low\n"
+                             "def raises(turns, table={}):\n"
+                             "    for n in turns:\n"
+                             "        try: table[n]\n"
+                             "        except KeyError: pass\n"
+                             "def traced_raises(turns, table={}):\n"
+                             "    for n in turns:\n"
+                             "        try: table[n]\n"
+                             "        except KeyError: pass\n"
                              "def idle(turns):\n"
                              "    for n in turns: n = n\n"
                              "def quiet_calls(turns):\n"
@@ -51,7 +59,7 @@ typedef struct {
 } speeds;
 
 static struct {
-    speeds lines, idle, ignored, quiet_calls, entry[NBP_ENTRY_KINDS];
+    speeds lines, raises, traced_raises, idle, ignored, quiet_calls, entry[NBP_ENTRY_KINDS];
     double yardstick;
 } best;
 
@@ -96,7 +104,11 @@ static bool always(void *Py_UNUSED(context)) {
 /* With no allowance, every probe soon becomes hot. */
 static const nbp_budget make_all_hot = {.start_sampling = always};
 
-static bool add_lines_loop(nbp_traced_code *traced, const loops *all) {
+static PyObject *code_of(const loops *all, const char *name) {
+    return PyFunction_GetCode(PyDict_GetItemString(all->names, name));
+}
+
+static bool add_traced_loops(nbp_traced_code *traced, const loops *all) {
     PyObject *rows = PyList_New(0);
     bool ok = rows;
     for (int line = 0; ok && line < SOURCE_LINES; line++) {
@@ -105,15 +117,16 @@ static bool add_lines_loop(nbp_traced_code *traced, const loops *all) {
              PyList_Append(rows, row) == 0;
         Py_DECREF(row);
     }
-    PyObject *code = PyFunction_GetCode(PyDict_GetItemString(all->names, "lines"));
     ok = ok && nbp_traced_code_add_text(traced, all->tree, rows) &&
-         nbp_traced_code_add(traced, code, 0, true);
+         nbp_traced_code_add(traced, code_of(all, "lines"), 0, true) &&
+         nbp_traced_code_add(traced, code_of(all, "traced_raises"), 0, true);
     Py_XDECREF(rows);
     return ok;
 }
 
 static void run_plain(const loops *all) {
     run(all, "lines", &best.lines.plain);
+    run(all, "raises", &best.raises.plain);
     run(all, "quiet_calls", &best.quiet_calls.plain);
     run(all, "idle", &best.idle.plain);
     run(all, "ignored", &best.ignored.plain);
@@ -122,16 +135,32 @@ static void run_plain(const loops *all) {
     }
 }
 
+static nbp_line_costs line_costs(void) {
+    enum {
+        LINES_PER_TURN = 4,
+        PROBES_PER_TURN = NBP_HAS_MONITORING ? 1 : LINES_PER_TURN
+    };
+    double probe = (best.lines.hot - best.lines.plain) / PROBES_PER_TURN;
+    return (nbp_line_costs){
+        .probe_ticks = whole(probe),
+        .timed_ticks = whole((best.lines.timed - best.lines.plain) / LINES_PER_TURN - probe),
+        .raise_ticks = whole(best.raises.hot - best.raises.plain),
+        .traced_raise_ticks = whole(best.traced_raises.hot - best.raises.plain)};
+}
+
 static void run_under_lines(const loops *all) {
     nbp_traced_code traced = {.kind = NBP_PROBED_PLAN};
     nbp_chains chains = {0};
     nbp_line_tracer tracer = {.chains = &chains};
-    if (!PyErr_Occurred() && add_lines_loop(&traced, all) &&
+    if (!PyErr_Occurred() && add_traced_loops(&traced, all) &&
         (nbp_chains_init(&chains, &traced.sources) || PyErr_NoMemory()) &&
         nbp_traced_code_start(&traced, &tracer)) {
         run(all, "lines", &best.lines.timed);
         tracer.budget = make_all_hot;
         run(all, "lines", &best.lines.hot);
+        run(all, "raises", &best.raises.hot);
+        tracer.costs.probe_ticks = line_costs().probe_ticks; /* so that they are left out */
+        run(all, "traced_raises", &best.traced_raises.hot);
         nbp_traced_code_stop(&traced, nbp_ticks());
     }
     nbp_chains_free(&chains);
@@ -172,16 +201,6 @@ static void run_under_calls(const loops *all) {
     }
     nbp_callees_destroy(&callees);
     nbp_origins_free(&all_own);
-}
-
-static nbp_line_costs line_costs(void) {
-    enum {
-        LINES_PER_TURN = 4,
-        PROBES_PER_TURN = NBP_HAS_MONITORING ? 1 : LINES_PER_TURN
-    };
-    double probe = (best.lines.hot - best.lines.plain) / PROBES_PER_TURN;
-    return (nbp_line_costs){whole(probe),
-                            whole((best.lines.timed - best.lines.plain) / LINES_PER_TURN - probe)};
 }
 
 static nbp_call_costs call_costs(void) {

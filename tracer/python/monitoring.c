@@ -61,9 +61,19 @@ CALLBACK(on_instruction) {
     return unit->probe == NBP_PROBE_COUNTS ? Py_None : beyond_counting(tracer, thread, unit);
 }
 
+/* Python reports exceptions in all code or in none. Returns the plan, if `code` is traced. */
+static const nbp_plan *charge_exception(nbp_line_tracer *tracer, PyObject *code) {
+    const nbp_plan *plan = nbp_sources_plan(tracer->chains->sources, code);
+    nbp_thread *thread = nbp_thread_under_gil();
+    if (thread) {
+        thread->probe_ticks += plan ? tracer->costs.traced_raise_ticks : tracer->costs.raise_ticks;
+    }
+    return plan;
+}
+
 CALLBACK(on_raise) {
     nbp_line_tracer *tracer = nbp_probed_lines;
-    if (tracer && nbp_sources_plan(tracer->chains->sources, given[0])) {
+    if (tracer && charge_exception(tracer, given[0])) {
         const nbp_unit *unit = nbp_probes_raised(tracer, (PyObject *)Py_TYPE(given[2]));
         if (unit && (unit->traits & NBP_AWAITS)) {
             nbp_line_tracer_await(tracer, unit, -1, nbp_ticks()); /* thrown in, as by a cancel */
@@ -74,7 +84,7 @@ CALLBACK(on_raise) {
 
 CALLBACK(on_traced_unwind) {
     nbp_line_tracer *tracer = nbp_probed_lines;
-    const nbp_plan *plan = tracer ? nbp_sources_plan(tracer->chains->sources, given[0]) : NULL;
+    const nbp_plan *plan = tracer ? charge_exception(tracer, given[0]) : NULL;
     const nbp_unit *unit = plan ? nbp_plan_unit(plan, nbp_frames_top().unit) : NULL;
     nbp_thread *thread = unit ? nbp_thread_under_gil() : NULL;
     if (thread) {
