@@ -15,7 +15,7 @@ import zmq
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 
-ROUND_COUNT = 5
+ROUND_COUNT = 15
 START, MEMORY = "start to first reply (ms)", "resident memory (MB)"
 # The cell, how often it is timed in a round, and the highest ratio that meets the target.
 CELLS = {
