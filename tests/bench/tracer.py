@@ -212,17 +212,14 @@ def untraced():
     table("slowdown, untraced", ["other cell", "afterwards"], {"%%line_profile": slowdowns(cells)})
 
 
-def best_ms(cell, rounds):
-    def once():
-        start = time.perf_counter()
-        run(cell)
-        return (time.perf_counter() - start) * 1000
-
-    return min(once() for _ in range(rounds))
+def whole_ms(cell):
+    start = time.perf_counter()
+    run(cell)
+    return (time.perf_counter() - start) * 1000
 
 
-def added_ms(magic, body, rounds=3):
-    return best_ms(f"{magic}\n{body}", rounds) - best_ms(body, rounds)
+def added_ms(magic, body, rounds=15):
+    return statistics.median(whole_ms(f"{magic}\n{body}") - whole_ms(body) for _ in range(rounds))
 
 
 def resident_mb_after(run_seconds):
