@@ -333,6 +333,121 @@ static void work_behind_a_user_event_does_not_hang_the_stop(void **state) {
     assert_int_equal(read_cell(plain), before + 2);
 }
 
+static void cancelled_work_fails_during_the_profile_and_after_it(void **state) {
+    (void)state;
+    for (int round = 0; round < 4; round++) {
+        cl_command_queue queue = spinner_queue(round & UNORDERED);
+        cl_event gate = new_gate(), event;
+        bool is_during = round < 2;
+        recorder run = start_recording((nbp_device_settings){0});
+        spinner_launch(queue, SHORT, &gate, &event);
+        if (is_during) {
+            OK(clSetUserEventStatus(gate, -5));
+        }
+        stop_recording(&run);
+        assert_true(has_note(run.profile, is_during ? "they failed" : "user event"));
+        free_recording(&run);
+        if (!is_during) {
+            OK(clSetUserEventStatus(gate, -5));
+        }
+        assert_true((cl_int)event_number(event, CL_EVENT_COMMAND_EXECUTION_STATUS) < 0);
+        OK(clReleaseEvent(event));
+        OK(clReleaseEvent(gate));
+        OK(clReleaseCommandQueue(queue));
+    }
+}
+
+typedef struct {
+    cl_command_queue queue;
+    cl_event gate;
+    cl_int status;
+    cl_uint value;
+} gated_call;
+
+static void *read_behind_gate(void *argument) {
+    gated_call *call = argument;
+    call->status = clEnqueueReadBuffer(call->queue, spinner_get()->cell, CL_TRUE, 0, 4,
+                                       &call->value, 1, &call->gate, NULL);
+    return NULL;
+}
+
+static void *map_behind_gate(void *argument) {
+    gated_call *call = argument;
+    call->value = clEnqueueMapBuffer(call->queue, spinner_get()->cell, CL_TRUE, CL_MAP_READ, 0, 4,
+                                     1, &call->gate, NULL, &call->status) != NULL;
+    return NULL;
+}
+
+/* Returns once the call is blocked: its thread then sleeps, and goes on sleeping. */
+static pthread_t start_gated(void *(*function)(void *), gated_call *call) {
+    *call = (gated_call){.queue = spinner_queue(0), .gate = new_gate()};
+    pthread_t thread;
+    pthread_create(&thread, NULL, function, call);
+    clockid_t clock;
+    assert_int_equal(pthread_getcpuclockid(thread, &clock), 0);
+    struct timespec before, after = {0};
+    do {
+        before = after;
+        usleep(200000);
+        clock_gettime(clock, &after);
+    } while (!after.tv_nsec || after.tv_nsec != before.tv_nsec);
+    return thread;
+}
+
+static void a_blocking_call_ends_when_its_work_is_cancelled(void **state) {
+    (void)state;
+    for (int is_map = 0; is_map < 2; is_map++) {
+        recorder run = start_recording((nbp_device_settings){0});
+        gated_call call;
+        pthread_t thread = start_gated(is_map ? map_behind_gate : read_behind_gate, &call);
+        OK(clSetUserEventStatus(call.gate, -5));
+        pthread_join(thread, NULL);
+        assert_int_equal(call.status, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+        assert_int_equal(call.value, 0);
+        free_recording(&run);
+        OK(clReleaseEvent(call.gate));
+        OK(clReleaseCommandQueue(call.queue));
+    }
+}
+
+static void a_finish_waits_for_another_threads_blocking_call(void **state) {
+    (void)state;
+    cl_uint expected = read_cell(plain);
+    recorder run = start_recording((nbp_device_settings){0});
+    gated_call call;
+    pthread_t thread = start_gated(read_behind_gate, &call);
+    open_gate(call.gate, call.queue);
+    assert_int_equal(call.value, expected);
+    pthread_join(thread, NULL);
+    OK(call.status);
+    free_recording(&run);
+    OK(clReleaseCommandQueue(call.queue));
+}
+
+static void a_rejected_call_leaves_no_wait_in_the_queue(void **state) {
+    (void)state;
+    cl_event gates[20];
+    for (size_t at = 0; at < NBP_COUNT(gates); at++) {
+        gates[at] = new_gate();
+    }
+    recorder run = start_recording((nbp_device_settings){0});
+    cl_uint value;
+    cl_mem cell = spinner_get()->cell;
+    assert_int_equal(clEnqueueReadBuffer(plain, cell, CL_FALSE, 0, 64, &value, 1, gates, NULL),
+                     CL_INVALID_VALUE);
+    OK(clFinish(plain)); /* For ever, if the gate were in the queue. */
+    cl_event event;
+    OK(clEnqueueReadBuffer(plain, cell, CL_FALSE, 0, 4, &value, NBP_COUNT(gates), gates, &event));
+    for (size_t at = 0; at < NBP_COUNT(gates); at++) {
+        assert_int_not_equal(event_number(event, CL_EVENT_COMMAND_EXECUTION_STATUS), CL_COMPLETE);
+        OK(clSetUserEventStatus(gates[at], CL_COMPLETE));
+        OK(clReleaseEvent(gates[at]));
+    }
+    OK(clWaitForEvents(1, &event));
+    OK(clReleaseEvent(event));
+    free_recording(&run);
+}
+
 static void ignore_signal(int number) {
     (void)number;
 }
@@ -504,6 +619,10 @@ int main(void) {
         cmocka_unit_test(recordings_come_and_go_under_a_busy_thread),
         cmocka_unit_test(pending_work_is_awaited_and_earlier_work_left_out),
         cmocka_unit_test(work_behind_a_user_event_does_not_hang_the_stop),
+        cmocka_unit_test(cancelled_work_fails_during_the_profile_and_after_it),
+        cmocka_unit_test(a_blocking_call_ends_when_its_work_is_cancelled),
+        cmocka_unit_test(a_finish_waits_for_another_threads_blocking_call),
+        cmocka_unit_test(a_rejected_call_leaves_no_wait_in_the_queue),
         cmocka_unit_test(an_interrupt_ends_the_final_wait),
         cmocka_unit_test(pending_records_and_events_are_bounded),
         cmocka_unit_test(nothing_is_left_behind),

@@ -11,6 +11,8 @@
 #define NBP_CL_CONSTANTS(X)                                                                        \
     X(SUCCESS, 0)                                                                                  \
     X(COMPLETE, 0)                                                                                 \
+    X(RUNNING, 1)                                                                                  \
+    X(SUBMITTED, 2)                                                                                \
     X(QUEUED, 3)                                                                                   \
     X(QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, 1)                                                      \
     X(QUEUE_PROFILING_ENABLE, 2)                                                                   \

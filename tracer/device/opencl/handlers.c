@@ -8,7 +8,8 @@
 #define ARGUMENT(type, at) (*(type *)arguments[at]) /* NOLINT(bugprone-macro-parentheses) */
 
 enum {
-    NO_STAND_IN = 1
+    NO_STAND_IN = 1,
+    SHORT_WAIT_LIST = 8,
 };
 
 static nbp_cl_recording *const recording = &nbp_cl_current;
@@ -88,7 +89,7 @@ typedef struct {
         DROPPED,
         UNTIMED
     } route;
-    void *stand_in;
+    bool has_stand_in; /* the user got a fence's event for the work's */
 } launch;
 
 static void plan(const nbp_cl_hook *hook, void *id, launch *work, nbp_cl_commands *finished) {
@@ -124,44 +125,83 @@ static bool launch_directly(const nbp_cl_hook *hook, void *result, void **argume
     return launched;
 }
 
-static bool launch_on_shadow(const nbp_cl_hook *hook, void *result, void **arguments,
-                             launch *work) {
-    int list_at = hook->wait_list_at;
-    void *queue = ARGUMENT(void *, 0), **users_event = ARGUMENT(void **, list_at + 2);
-    void *ready = nbp_cl_shadow_enter(hook->cl, work->shadow, queue, ARGUMENT(uint32_t, list_at),
-                                      ARGUMENT(void *const *, list_at + 1));
-    if (!ready) {
-        /* Most likely a bad wait list, which the call itself must report. */
-        work->route = UNTIMED;
-        return nbp_cl_forward(hook, result, arguments);
+static bool blocks(const nbp_cl_hook *hook, void **arguments) {
+    return hook->blocking_at >= 0 && ARGUMENT(uint32_t, hook->blocking_at);
+}
+
+/* Waits as the driver would have. A map gives its status through its last parameter. */
+static bool wait_for(const nbp_cl_hook *hook, void *result, void **arguments, void *event) {
+    int32_t status = hook->cl->clWaitForEvents(1, &event);
+    if (status && hook->call->signature[0] == 'p') {
+        int32_t *users_status = ARGUMENT(int32_t *, hook->cif.nargs - 1);
+        *(void **)result = NULL;
+        if (users_status) {
+            *users_status = status;
+        }
+    } else if (status) {
+        *(ffi_sarg *)result = status;
     }
-    uint32_t one = 1;
-    void **awaited = &ready, **event = &work->command.event;
-    void *changed[NBP_CL_MAX_PARAMETERS];
+    return status == NBP_CL_SUCCESS;
+}
+
+/* The work never blocks, for the second fence must be in place before another thread uses the
+ * queue. `awaited` has room for the user's wait list and the first fence. */
+static bool launch_between_fences(const nbp_cl_hook *hook, void *result, void **arguments,
+                                  launch *work, void **awaited) {
+    nbp_cl_command *command = &work->command;
+    int list_at = hook->wait_list_at;
+    uint32_t count = 0, no = 0;
+    for (; count < ARGUMENT(uint32_t, list_at); count++) {
+        awaited[count] = ARGUMENT(void *const *, list_at + 1)[count];
+    }
+    awaited[count++] = command->ready;
+    void *changed[NBP_CL_MAX_PARAMETERS], **event = &command->event;
     memcpy(changed, arguments, hook->cif.nargs * sizeof *changed);
     changed[0] = &work->shadow.queue;
-    changed[list_at] = &one;
+    changed[list_at] = &count;
     changed[list_at + 1] = &awaited;
     changed[list_at + 2] = &event;
+    if (hook->blocking_at >= 0) {
+        changed[hook->blocking_at] = &no;
+    }
     bool launched = nbp_cl_forward(hook, result, changed);
-    hook->cl->clReleaseEvent(ready);
     if (*event) {
-        bool fenced = nbp_cl_shadow_leave(hook->cl, work->shadow, queue, *event,
-                                          users_event ? &work->stand_in : NULL);
-        if (users_event) {
-            *users_event = fenced ? work->stand_in : *event;
-        }
-        if (users_event && !fenced) {
-            hook->cl->clRetainEvent(*event);
+        command->done = nbp_cl_shadow_leave(hook->cl, work->shadow, ARGUMENT(void *, 0), *event);
+        void *last = command->done ? command->done : *event;
+        void **users_event = ARGUMENT(void **, list_at + 2);
+        if ((!blocks(hook, arguments) || wait_for(hook, result, arguments, last)) && users_event) {
+            hook->cl->clRetainEvent(last);
+            *users_event = last;
+            work->has_stand_in = command->done;
         }
     }
     return launched;
 }
 
-/* Takes the command's event, unless it cannot keep it. */
+static bool launch_on_shadow(const nbp_cl_hook *hook, void *result, void **arguments,
+                             launch *work) {
+    size_t count = ARGUMENT(uint32_t, hook->wait_list_at);
+    void *few[SHORT_WAIT_LIST];
+    void **awaited = count < SHORT_WAIT_LIST ? few : calloc(count + 1, sizeof *awaited);
+    /* A list that contradicts its length is for the call itself to report. */
+    if (awaited && !count == !ARGUMENT(void *, hook->wait_list_at + 1)) {
+        work->command.ready = nbp_cl_shadow_enter(hook->cl, work->shadow, ARGUMENT(void *, 0));
+    }
+    bool launched = work->command.ready
+                        ? launch_between_fences(hook, result, arguments, work, awaited)
+                        : nbp_cl_forward(hook, result, arguments);
+    if (awaited != few) {
+        free(awaited);
+    }
+    return launched;
+}
+
+/* Takes the command's events, unless it cannot keep them. */
 static void record(const nbp_cl_hook *hook, void **arguments, launch *work) {
-    look_for_user_events(hook, arguments);
-    note_event(hook, arguments, work->stand_in);
+    if (!blocks(hook, arguments)) { /* what that waited for is over, and may have been freed */
+        look_for_user_events(hook, arguments);
+    }
+    note_event(hook, arguments, work->has_stand_in);
     nbp_cl_command *slot =
         work->command.event ? nbp_array_push(&recording->pending.commands) : NULL;
     if (slot) {
@@ -170,7 +210,7 @@ static void record(const nbp_cl_hook *hook, void **arguments, launch *work) {
         slot->span.name = hook->kernel_at < 0
                               ? hook->call->name
                               : kernel_name(hook, ARGUMENT(void *, hook->kernel_at));
-        work->command.event = NULL;
+        work->command.event = work->command.ready = work->command.done = NULL;
     } else if (work->route == DROPPED) {
         nbp_ledger_drop(recording->ledger, 1);
     } else {
@@ -192,26 +232,21 @@ static void on_work(const nbp_cl_hook *hook, void *result, void **arguments) {
     leave();
     nbp_cl_commands_release(&finished);
 
-    bool blocks = hook->blocking_at >= 0 && ARGUMENT(uint32_t, hook->blocking_at);
-    int64_t start_ns = blocks ? nbp_monotonic_ns() : 0;
+    bool waits = blocks(hook, arguments);
+    int64_t start_ns = waits ? nbp_monotonic_ns() : 0;
     bool launched = work.route == DIRECT     ? launch_directly(hook, result, arguments, &work)
                     : work.route == SHADOWED ? launch_on_shadow(hook, result, arguments, &work)
                                              : nbp_cl_forward(hook, result, arguments);
-    if (blocks && work.stand_in) {
-        hook->cl->clWaitForEvents(1, &work.stand_in); /* A blocking call's event is complete. */
-    }
-    int64_t wait_ns = blocks ? nbp_monotonic_ns() - start_ns : 0;
+    int64_t wait_ns = waits ? nbp_monotonic_ns() - start_ns : 0;
 
     if (launched && reenter(id)) {
         record(hook, arguments, &work);
-        if (blocks) {
+        if (waits) {
             nbp_ledger_add_wait(recording->ledger, work.command.span.launch.site, wait_ns);
         }
         leave();
     }
-    if (work.command.event) {
-        hook->cl->clReleaseEvent(work.command.event);
-    }
+    nbp_cl_command_release(&work.command);
     nbp_cl_shadow_release(hook->cl, work.shadow);
 }
 

@@ -1,5 +1,6 @@
 /* The OpenCL back end: its start, its final wait and its stop. */
 #include "tracer/device/back_end.h"
+#include "tracer/device/opencl/leftovers.h"
 #include "tracer/device/opencl/recording.h"
 #include "tracer/device/opencl/vendors.h"
 #include "tracer/device/pause.h"
@@ -57,7 +58,9 @@ static const char *await_pending(int64_t *waited_ns) {
         nbp_cl_commands finished = {0};
         int64_t now_ns = nbp_monotonic_ns();
         pthread_mutex_lock(&recording->lock);
-        if (nbp_cl_pending_sweep(&recording->pending, recording->ledger, &finished)) {
+        int32_t furthest = nbp_cl_pending_sweep(&recording->pending, recording->ledger, &finished);
+        /* Some drivers call running work submitted, and others work that waits for a user event. */
+        if (furthest <= (recording->awaits_user_event ? NBP_CL_RUNNING : NBP_CL_SUBMITTED)) {
             moved_ns = now_ns;
         }
         size_t count = recording->pending.commands.count;
@@ -70,7 +73,9 @@ static const char *await_pending(int64_t *waited_ns) {
         if (!count) {
             return NULL;
         }
-        if (recording->awaits_user_event && now_ns - moved_ns > USER_EVENT_PATIENCE_NS) {
+        if (recording->awaits_user_event &&
+            now_ns - moved_ns >
+                (furthest == NBP_CL_QUEUED ? USER_EVENT_PATIENCE_NS : PATIENCE_NS)) {
             return "they wait for a user event";
         }
         if (now_ns - moved_ns > PATIENCE_NS) {
@@ -123,10 +128,12 @@ static void stop(void) {
     pthread_mutex_unlock(&recording->lock);
     nbp_cl_hooks_remove();
     nbp_cl_commands_release(&commands);
+    nbp_cl_leftovers_sweep();
     nbp_cl_queues_free(&queues);
 }
 
 static void abandon(void) {
+    nbp_cl_leftovers_abandon();
     *recording = (nbp_cl_recording){.lock = PTHREAD_MUTEX_INITIALIZER};
 }
 

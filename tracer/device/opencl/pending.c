@@ -1,5 +1,7 @@
 #include "tracer/device/opencl/pending.h"
 
+#include "tracer/device/opencl/leftovers.h"
+
 enum {
     MIN_LAUNCHES_PER_SWEEP = 32
 };
@@ -35,14 +37,16 @@ static bool report(nbp_cl_command *command, nbp_ledger *ledger) {
     return true;
 }
 
-bool nbp_cl_pending_sweep(nbp_cl_pending *pending, nbp_ledger *ledger, nbp_cl_commands *finished) {
+int32_t nbp_cl_pending_sweep(nbp_cl_pending *pending, nbp_ledger *ledger,
+                             nbp_cl_commands *finished) {
     nbp_cl_commands *commands = &pending->commands;
-    bool is_moving = false;
+    int32_t furthest = NBP_CL_QUEUED;
     size_t kept = 0;
     for (size_t at = 0; at < commands->count; at++) {
         nbp_cl_command *command = &commands->items[at];
         int32_t status = nbp_cl_event_status(command->cl, command->event);
-        is_moving |= status != NBP_CL_QUEUED;
+        furthest = status < furthest ? status : furthest;
+        command->has_succeeded = status == NBP_CL_COMPLETE;
         nbp_cl_command *done = status <= NBP_CL_COMPLETE ? nbp_array_push(finished) : NULL;
         if (done) {
             *done = *command;
@@ -53,7 +57,7 @@ bool nbp_cl_pending_sweep(nbp_cl_pending *pending, nbp_ledger *ledger, nbp_cl_co
     }
     commands->count = kept;
     pending->launches_until_sweep = kept > MIN_LAUNCHES_PER_SWEEP ? kept : MIN_LAUNCHES_PER_SWEEP;
-    return is_moving;
+    return furthest;
 }
 
 bool nbp_cl_pending_make_room(nbp_cl_pending *pending, size_t limit, nbp_ledger *ledger,
@@ -69,9 +73,20 @@ bool nbp_cl_pending_make_room(nbp_cl_pending *pending, size_t limit, nbp_ledger 
     return commands->count < limit;
 }
 
+void nbp_cl_command_release(const nbp_cl_command *command) {
+    void *events[] = {command->event, command->ready, command->done};
+    for (size_t at = 0; at < NBP_COUNT(events); at++) {
+        if (events[at] && command->ready && !command->has_succeeded) {
+            nbp_cl_leftovers_keep(command->cl, events[at]);
+        } else if (events[at]) {
+            command->cl->clReleaseEvent(events[at]);
+        }
+    }
+}
+
 void nbp_cl_commands_release(nbp_cl_commands *commands) {
     for (size_t at = 0; at < commands->count; at++) {
-        commands->items[at].cl->clReleaseEvent(commands->items[at].event);
+        nbp_cl_command_release(&commands->items[at]);
     }
     nbp_array_free(commands);
 }

@@ -9,7 +9,9 @@
 
 typedef struct {
     const nbp_cl *cl;
-    void *event; /* one reference is ours */
+    void *event;        /* one reference is ours */
+    void *ready, *done; /* likewise: the fences around it, if it is on a shadow queue */
+    bool has_succeeded;
     nbp_span span;
 } nbp_cl_command;
 
@@ -22,16 +24,18 @@ typedef struct {
     int64_t untimed; /* commands that failed, or that the driver gave no times for */
 } nbp_cl_pending;
 
-/* Gives the finished commands' times to `ledger`, and moves them to `finished`. Returns whether the
- * device has taken up any command, finished or not. */
-bool nbp_cl_pending_sweep(nbp_cl_pending *pending, nbp_ledger *ledger, nbp_cl_commands *finished);
+/* Gives the finished commands' times to `ledger`, and moves them to `finished`. Returns the status
+ * of the command that has come furthest. */
+int32_t nbp_cl_pending_sweep(nbp_cl_pending *pending, nbp_ledger *ledger,
+                             nbp_cl_commands *finished);
 
 /* Call before each launch: sweeps now and then, at a constant cost per launch. Returns whether
  * fewer than `limit` commands are pending. */
 bool nbp_cl_pending_make_room(nbp_cl_pending *pending, size_t limit, nbp_ledger *ledger,
                               nbp_cl_commands *finished);
 
-/* Releases the events and empties the list. Can run the user's callbacks: call without the lock. */
+/* These two let go of the events, which can run the user's callbacks: call without the lock. */
+void nbp_cl_command_release(const nbp_cl_command *command);
 void nbp_cl_commands_release(nbp_cl_commands *commands);
 
 /* The event's execution status; negative when it failed or is no event. */

@@ -119,28 +119,25 @@ void nbp_cl_queues_free(nbp_cl_queues *queues) {
 /* On an out-of-order queue, a barrier would hold up later work, and a marker waits for earlier work
  * (on PoCL even with a wait list). An idle command is ordered just as the user's would have been.
  */
-static bool fence(const nbp_cl *cl, nbp_cl_shadow shadow, void *queue, uint32_t count,
-                  void *const *awaited, void **event) {
-    return NBP_CL_SUCCESS ==
-           (shadow.scratch ? cl->clEnqueueMigrateMemObjects(
-                                 queue, 1, &shadow.scratch,
-                                 NBP_CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, count, awaited, event)
-                           : cl->clEnqueueBarrierWithWaitList(queue, count, awaited, event));
+static void *fence(const nbp_cl *cl, nbp_cl_shadow shadow, void *queue, void *const *awaited) {
+    void *event = NULL;
+    uint32_t count = awaited != NULL;
+    int32_t status =
+        shadow.scratch ? cl->clEnqueueMigrateMemObjects(queue, 1, &shadow.scratch,
+                                                        NBP_CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED,
+                                                        count, awaited, &event)
+                       : cl->clEnqueueBarrierWithWaitList(queue, count, awaited, &event);
+    return status == NBP_CL_SUCCESS ? event : NULL;
 }
 
-void *nbp_cl_shadow_enter(const nbp_cl *cl, nbp_cl_shadow shadow, void *queue, uint32_t count,
-                          void *const *awaited) {
-    void *ready = NULL;
-    if (!fence(cl, shadow, queue, count, awaited, &ready)) {
-        return NULL;
-    }
+void *nbp_cl_shadow_enter(const nbp_cl *cl, nbp_cl_shadow shadow, void *queue) {
+    void *ready = fence(cl, shadow, queue, NULL);
     /* A queue may wait for another's event only once that other queue has been flushed. */
     cl->clFlush(queue);
     return ready;
 }
 
-bool nbp_cl_shadow_leave(const nbp_cl *cl, nbp_cl_shadow shadow, void *queue, void *work,
-                         void **stand_in) {
+void *nbp_cl_shadow_leave(const nbp_cl *cl, nbp_cl_shadow shadow, void *queue, void *work) {
     cl->clFlush(shadow.queue);
-    return fence(cl, shadow, queue, 1, &work, stand_in);
+    return fence(cl, shadow, queue, &work);
 }

@@ -51,13 +51,12 @@ void nbp_cl_queues_free(nbp_cl_queues *queues);
 /* Submits the work of the retained queues, and lets them go. */
 void nbp_cl_queues_flush(nbp_cl_queues retained);
 
-/* An event that finishes when a command with this wait list could start on `queue`, or NULL. */
-void *nbp_cl_shadow_enter(const nbp_cl *cl, nbp_cl_shadow shadow, void *queue, uint32_t count,
-                          void *const *awaited);
+/* An event that finishes when a command with no wait list could start on `queue`, or NULL. It has
+ * none itself, since it stays in the queue even if the driver rejects the work. */
+void *nbp_cl_shadow_enter(const nbp_cl *cl, nbp_cl_shadow shadow, void *queue);
 
-/* Makes `queue` treat the shadow's `work` as its own. Gives an event of `queue` that finishes with
- * it to `stand_in`, unless that is NULL. */
-bool nbp_cl_shadow_leave(const nbp_cl *cl, nbp_cl_shadow shadow, void *queue, void *work,
-                         void **stand_in);
+/* Makes `queue` treat the shadow's `work` as its own. Returns an event of `queue` that finishes
+ * with it, or NULL. */
+void *nbp_cl_shadow_leave(const nbp_cl *cl, nbp_cl_shadow shadow, void *queue, void *work);
 
 #endif
