@@ -10,11 +10,6 @@
 #include <unistd.h>
 
 enum {
-    FIRST_INTERVAL_NS = 100000,
-    FREE_SAMPLES = 12, /* which a short run cannot do without, whatever they cost */
-    /* A rest that followed the latest sample's cost alone would favour what comes after deep
-     * stacks. */
-    COST_MEMORY_SAMPLES = 8,
     FOLLOW_EVERY = 16,
     /* Some schedulers let a busy thread finish its slice first. Samples would then gather where
      * that thread blocks, which is worse than reading it from another core. */
@@ -28,7 +23,7 @@ struct nbp_sampler {
     pthread_cond_t stop_asked;
     bool stopping;
     pid_t process_id;
-    nbp_sampler_pace pace;
+    nbp_pace pace;
     int64_t start_ticks;
     nbp_sample_function *sample;
     void *context;
@@ -69,48 +64,29 @@ static bool sleep_until(nbp_sampler *sampler, int64_t wake_ns) {
     return !stopping;
 }
 
-static int64_t larger(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
-
-typedef struct {
-    int64_t samples, used_ns, usual_ns;
-} costs;
-
-/* A sample's cost is this thread's processor time, which includes falling asleep and waking. */
-static int64_t rest_after(const nbp_sampler_pace *pace, costs *so_far, int64_t elapsed_ns) {
-    int64_t used_ns = nbp_thread_cpu_ns(), cost_ns = used_ns - so_far->used_ns;
-    so_far->used_ns = used_ns;
-    int64_t rest_ns = larger(elapsed_ns / pace->ramp, FIRST_INTERVAL_NS);
-    rest_ns = rest_ns < pace->interval_ns ? rest_ns : pace->interval_ns;
-    if (++so_far->samples < FREE_SAMPLES) {
-        so_far->usual_ns = cost_ns;
-        return rest_ns;
-    }
-    so_far->usual_ns += (cost_ns - so_far->usual_ns) / COST_MEMORY_SAMPLES;
-    return larger(rest_ns, so_far->usual_ns * pace->rest_per_cost);
-}
-
 static void *run(void *argument) {
     nbp_sampler *sampler = argument;
     nbp_cpu_wake_promptly("nbprof-sampler");
     int64_t start_ns = nbp_monotonic_ns(), wake_ns = start_ns, last_ticks = sampler->start_ticks;
     unsigned seed = (unsigned)start_ns;
     follower state = {0};
-    costs so_far = {0};
+    int64_t used_ns = 0;
     while (sleep_until(sampler, wake_ns)) {
         int64_t woke_ns = nbp_monotonic_ns(), ticks = nbp_ticks();
         long thread_id = sampler->sample(sampler->context, ticks - last_ticks);
         last_ticks = ticks;
         follow(&state, thread_id, woke_ns - wake_ns > LATE_NS);
-        int64_t rest_ns = rest_after(&sampler->pace, &so_far, woke_ns - start_ns);
+        /* This thread's processor time includes falling asleep and waking. */
+        int64_t cost_ns = nbp_thread_cpu_ns() - used_ns;
+        used_ns += cost_ns;
+        int64_t rest_ns = nbp_pace_rest_ns(&sampler->pace, woke_ns - start_ns, cost_ns);
         /* Uneven steps keep the samples from falling in with a loop's rhythm. */
         wake_ns = nbp_monotonic_ns() + rest_ns * (75 + rand_r(&seed) % 51) / 100;
     }
     return NULL;
 }
 
-nbp_sampler *nbp_sampler_start(nbp_sampler_pace pace, nbp_sample_function *sample, void *context) {
+nbp_sampler *nbp_sampler_start(nbp_pace pace, nbp_sample_function *sample, void *context) {
     nbp_sampler *sampler = nbp_allocated(malloc(sizeof *sampler));
     if (!sampler) {
         return NULL;

@@ -5,25 +5,17 @@
 #ifndef NBP_TRACER_SAMPLER_H
 #define NBP_TRACER_SAMPLER_H
 
-#include <stdint.h>
+#include "tracer/pace.h"
 
-/* Takes one sample, which stands for `weight_ticks` of time. Returns the id of a thread whose
+/* Takes one sample, `weight_ticks` after the one before. Returns the id of a thread whose
  * frames are changing, or 0. The sampler moves to that thread's processor: by waking there it
  * holds the thread still, where from another core it would see parts of different stacks. */
 typedef long nbp_sample_function(void *context, int64_t weight_ticks);
 
 typedef struct nbp_sampler nbp_sampler;
 
-typedef struct {
-    int64_t interval_ns;
-    int64_t ramp; /* until the interval is reached, it is the time so far over this */
-    /* After the first few samples, it rests at least this many times as long as one takes. So a
-     * deep stack or a slow wake-up means fewer samples, not a higher cost. */
-    int64_t rest_per_cost;
-} nbp_sampler_pace;
-
 /* Returns NULL when the system gives no thread. */
-nbp_sampler *nbp_sampler_start(nbp_sampler_pace pace, nbp_sample_function *sample, void *context);
+nbp_sampler *nbp_sampler_start(nbp_pace pace, nbp_sample_function *sample, void *context);
 
 /* Returns after the last sample. Also right in a forked child, which has no such thread. */
 void nbp_sampler_stop(nbp_sampler **sampler);

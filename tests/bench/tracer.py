@@ -1,4 +1,4 @@
-"""What the tracer costs and how true it is: python tests/bench/tracer.py [cost] [truth] [untraced] [scale]
+"""What the tracer costs and how true it is: python tests/bench/tracer.py [cost] [truth] [short] [untraced] [scale]
 
 Cells run in one IPython shell and time their own work, so start-up and rendering are left out,
 except under `scale`. A shared core changes its speed from second to second, so each run is compared with
@@ -204,6 +204,23 @@ def truth():
     table("error in share, points", WORKLOADS, rows)
 
 
+def short_miss(magic, cell_ms):
+    """Two sleeps, which the cell also times for itself."""
+    nap = f"_sleep({cell_ms / 2000})"
+    run(f"{magic}\n_start = _clock(); {nap}; _middle = _clock()\n{nap}; _end = _clock()")
+    first, second = (row.self_ns for row in nbprof.last().lines[1:])
+    expected = (names["_middle"] - names["_start"]) / (names["_end"] - names["_start"])
+    return 100 * abs(first / (first + second or 1) - expected)
+
+
+def short():
+    lengths = [2, 10, 50, 250]
+    rows = {
+        magic: [statistics.median(short_miss(magic, ms) for _ in range(25)) for ms in lengths] for magic in MAGICS[:2]
+    }
+    table("error in share, points", [f"{ms} ms" for ms in lengths], rows)
+
+
 def untraced():
     source = WORKLOADS["calls"]
     define = f"get_ipython().run_cell({source!r})\n"
@@ -245,8 +262,8 @@ def scale():
 
 if __name__ == "__main__":
     run("%load_ext nbprof")
-    names.update(_clock=time.perf_counter, _line_profiler=line_profiler, _process=psutil.Process())
+    names.update(_clock=time.perf_counter, _sleep=time.sleep, _line_profiler=line_profiler, _process=psutil.Process())
     print(f"Python {sys.version.split()[0]}")
-    parts = {part.__name__: part for part in (cost, truth, untraced, scale)}
+    parts = {part.__name__: part for part in (cost, truth, short, untraced, scale)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -27,6 +27,13 @@ def test_samples_give_both_views_and_no_counts(shell):
     ]
 
 
+def test_the_time_after_the_last_sample_is_not_lost(shell):
+    for _ in range(3):
+        profile = shell.profile(f"{SAMPLE} --set sample_interval_us=1000000", "time.sleep(0.3)")
+        assert line(profile, "sleep").self_ns > 290 * MS
+        assert 290 * MS < function(profile, "<cell>").self_ns <= profile.wall_ns
+
+
 def test_a_thread_that_sleeps_through_the_cell_is_left_out(shell):
     shell.run(
         "done = threading.Event()\ndef bystander():\n    done.wait()\nt = threading.Thread(target=bystander); t.start()"

@@ -168,8 +168,7 @@ bool nbp_line_tracer_sample(nbp_line_tracer *tracer, nbp_thread *thread, nbp_sta
     return thread->sampled_at != before;
 }
 
-void nbp_line_tracer_credit(nbp_line_tracer *tracer, nbp_stack *stack, int64_t weight_ticks) {
-    uint32_t chain = nbp_chains_find(tracer->chains, stack, NULL);
+void nbp_line_tracer_credit(nbp_line_tracer *tracer, uint32_t chain, int64_t weight_ticks) {
     nbp_stratum everything = nbp_stratum_of(0, true);
     if (chain) {
         tracer->chains->ticks.items[everything] += weight_ticks;

@@ -71,6 +71,6 @@ bool nbp_line_tracer_sample(nbp_line_tracer *tracer, nbp_thread *thread, nbp_sta
                             bool is_in_probe, int64_t weight_ticks);
 
 /* The same for a recording without probes, where samples are all there is. */
-void nbp_line_tracer_credit(nbp_line_tracer *tracer, nbp_stack *stack, int64_t weight_ticks);
+void nbp_line_tracer_credit(nbp_line_tracer *tracer, uint32_t chain, int64_t weight_ticks);
 
 #endif

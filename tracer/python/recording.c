@@ -57,15 +57,14 @@ nbp_recording *nbp_recording_new(const nbp_recording_settings *settings) {
 
 /* Reading frames interrupts the cell for some microseconds, which --sample can least afford, unless
  * a short interval says otherwise. Reading a call path does not interrupt it at all. */
-static nbp_sampler_pace pace_of(const nbp_recording *recording) {
+static nbp_pace pace_of(const nbp_recording *recording) {
     int64_t interval_ns = recording->settings.sample_interval_ns;
     if (recording->settings.sample) {
-        return (nbp_sampler_pace){interval_ns, .ramp = 10,
-                                  .rest_per_cost = interval_ns < 1000000 ? 6 : 160};
+        return (nbp_pace){interval_ns, .ramp = 10,
+                          .rest_per_cost = interval_ns < 1000000 ? 6 : 160};
     }
-    return recording->sampling.lines
-               ? (nbp_sampler_pace){interval_ns, .ramp = 24, .rest_per_cost = 6}
-               : (nbp_sampler_pace){interval_ns, .ramp = 400, .rest_per_cost = 2};
+    return recording->sampling.lines ? (nbp_pace){interval_ns, .ramp = 24, .rest_per_cost = 6}
+                                     : (nbp_pace){interval_ns, .ramp = 400, .rest_per_cost = 2};
 }
 
 /* For nbp_budget: the sampler starts when the first probe proves hot, and most cells have none. */
@@ -246,9 +245,11 @@ void nbp_recording_halt(nbp_recording *recording) {
         recording->own_probe_ticks += own_probe_ticks();
     }
     recording->is_running = false;
-    bool has_seen_delays = recording->sampler && !recording->settings.sample;
+    bool has_sampled = recording->sampler;
     nbp_sampler_stop(&recording->sampler);
-    if (has_seen_delays) {
+    if (has_sampled && recording->settings.sample) {
+        nbp_sampling_finish(&recording->sampling, now_ticks - recording->start_ticks);
+    } else if (has_sampled) {
         nbp_threads_settle_delays();
     }
     recording->cannot_sample = true;

@@ -83,11 +83,29 @@ static bool takes_part(nbp_sampling *sampling, uint64_t id, uint64_t position) {
     return has_moved;
 }
 
+static void credit_latest(nbp_sampling *sampling, int64_t until_ticks) {
+    int64_t weight_ticks = until_ticks - sampling->credited_ticks;
+    for (size_t at = 0; at < sampling->latest.count && weight_ticks > 0; at++) {
+        nbp_sighting seen = sampling->latest.items[at];
+        if (sampling->lines) {
+            nbp_line_tracer_credit(sampling->lines, seen.chain, weight_ticks);
+        }
+        if (sampling->calls.callees) {
+            nbp_call_tracer_credit(&sampling->calls.callees->tracer, seen.path, weight_ticks);
+        }
+    }
+    sampling->latest.count = 0;
+    sampling->credited_ticks = until_ticks;
+}
+
 long nbp_sample_all_code(void *context, int64_t weight_ticks) {
     nbp_sampling *sampling = context;
-    nbp_callees *callees = sampling->calls.callees;
     long cell_thread = 0;
     nbp_threads_lock();
+    if (sampling->latest_ticks) {
+        credit_latest(sampling, sampling->latest_ticks + weight_ticks / 2);
+    }
+    sampling->latest_ticks += weight_ticks;
     nbp_peek_reset(&sampling->peek);
     const void *state = nbp_frames_first_state(sampling->interpreter);
     for (int threads = 0; state && threads < MOST_THREADS; threads++) {
@@ -100,21 +118,28 @@ long nbp_sample_all_code(void *context, int64_t weight_ticks) {
         }
         bool is_cell_thread = peeked.id == sampling->cell_state_id;
         cell_thread = is_cell_thread ? peeked.native_id : cell_thread;
+        nbp_sighting *seen = nbp_array_push(&sampling->latest);
         again = peeked;
-        if (sampling->lines) {
-            nbp_line_tracer_credit(sampling->lines, &peeked.stack, weight_ticks);
+        if (seen && sampling->lines) {
+            seen->chain = nbp_chains_find(sampling->lines->chains, &peeked.stack, NULL);
         }
-        if (callees) {
-            uint32_t path = nbp_sampled_calls_find(&sampling->calls, &again.stack, &sampling->peek,
-                                                   is_cell_thread);
-            nbp_call_tracer_credit(&callees->tracer, path, weight_ticks);
+        if (seen && sampling->calls.callees) {
+            seen->path = nbp_sampled_calls_find(&sampling->calls, &again.stack, &sampling->peek,
+                                                is_cell_thread);
         }
     }
     nbp_threads_unlock();
     return cell_thread;
 }
 
+void nbp_sampling_finish(nbp_sampling *sampling, int64_t run_ticks) {
+    nbp_threads_lock();
+    credit_latest(sampling, run_ticks);
+    nbp_threads_unlock();
+}
+
 void nbp_sampling_free(nbp_sampling *sampling) {
+    nbp_array_free(&sampling->latest);
     nbp_array_free(&sampling->calls.frames);
     nbp_map_free(&sampling->last_seen);
 }
