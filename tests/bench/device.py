@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -70,9 +71,9 @@ def accuracy(spinner):
     timed, plain = new_queue(spinner, TIMED), new_queue(spinner, 0)
     rounds = [(*measure(timed), measure(plain)[0]) for _ in range(50)]
     worst = max(abs(ours / own - 1) for ours, own, _ in rounds)
-    _, own_ns, shadowed_ns = map(min, zip(*rounds, strict=True))
+    low, middle, high = statistics.quantiles(shadowed / own - 1 for _, own, shadowed in rounds)
     print(f"Against the same event's times: off by at most {worst:.2%} (target 2%)")
-    print(f"The same kernel on a queue without profiling: {shadowed_ns / own_ns - 1:+.2%}")
+    print(f"The same kernel on a queue without profiling: {middle:+.1%} (quartiles {low:+.1%} and {high:+.1%})")
 
 
 def cost(spinner, name, properties, target_us):
