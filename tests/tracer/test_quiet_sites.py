@@ -19,7 +19,9 @@ def loop(turns={HOT}):
 
 
 def reported_calls(function):
-    return sum(each.opname.startswith("INSTRUMENTED_CALL") for each in dis.get_instructions(function, adaptive=True))
+    """With adaptive=True, Python 3.12's dis would read the cache behind an instrumented call as instructions."""
+    live = function.__code__._co_code_adaptive
+    return sum(dis.opname[live[each.offset]].startswith("INSTRUMENTED_CALL") for each in dis.get_instructions(function))
 
 
 @pytest.mark.parametrize(
