@@ -3,6 +3,8 @@
 import sys
 from pathlib import Path
 
+PF_EXITING = 4  # Linux lists a thread for a moment after it has been joined, with this flag
+
 
 def probes_left_on(*functions):
     """Names what is still on: in the interpreter, and in the code of `functions`."""
@@ -15,7 +17,8 @@ def probes_left_on(*functions):
         found += [each.__name__ for each in functions if sys.monitoring.get_local_events(tool, each.__code__)]
     for task in Path("/proc/self/task").iterdir():
         try:
-            if (task / "comm").read_text() == "nbprof-sampler\n":
+            name, _, fields = (task / "stat").read_text().partition("(")[2].rpartition(")")
+            if name == "nbprof-sampler" and not int(fields.split()[6]) & PF_EXITING:
                 found.append("the sampler")
         except OSError:
             continue  # the thread has just ended
