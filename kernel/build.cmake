@@ -9,7 +9,7 @@ target_link_libraries(nbprof_kernel PUBLIC nbprof_base PkgConfig::jansson PkgCon
 
 file(GLOB wire_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/python/*.c)
 python_add_library(_wire MODULE WITH_SOABI ${wire_sources})
-target_link_libraries(_wire PRIVATE nbprof_kernel)
+target_link_libraries(_wire PRIVATE nbprof_kernel rt)
 target_compile_definitions(_wire PRIVATE NBP_VERSION="${SKBUILD_PROJECT_VERSION_FULL}")
 install(TARGETS _wire DESTINATION nbprof/kernel)
 

@@ -9,13 +9,21 @@
 static PyObject *set_handler, *raising_handler, *holding_handler;
 static bool is_held;
 
+/* Returns the handler before, or raises. */
+static PyObject *install(PyObject *handler) {
+    PyObject *before = PyObject_CallFunction(set_handler, "iO", SIGINT, handler);
+    if (before && PyCallable_Check(handler)) {
+        nbp_wire_attach_reminder();
+    }
+    return before;
+}
+
 /* Changing the handler first runs the old one for a signal that is pending. That one is too late
  * for the call, and is dropped. */
 static void restore(PyObject *handler) {
     PyObject *type, *value, *traceback, *done;
     PyErr_Fetch(&type, &value, &traceback);
-    while (!(done = PyObject_CallFunction(set_handler, "iO", SIGINT, handler)) &&
-           PyErr_ExceptionMatches(PyExc_KeyboardInterrupt)) {
+    while (!(done = install(handler)) && PyErr_ExceptionMatches(PyExc_KeyboardInterrupt)) {
         PyErr_Clear();
     }
     Py_XDECREF(done);
@@ -27,7 +35,7 @@ static PyObject *interruptibly(PyObject *Py_UNUSED(module), PyObject *const *arg
     if (count < 2) {
         return PyErr_Format(PyExc_TypeError, "interruptibly() takes a handler and a function");
     }
-    PyObject *before = PyObject_CallFunction(set_handler, "iO", SIGINT, raising_handler);
+    PyObject *before = install(raising_handler);
     PyObject *result =
         before ? PyObject_Vectorcall(arguments[1], arguments + 2, (size_t)count - 2, NULL) : NULL;
     restore(arguments[0]);

@@ -44,7 +44,7 @@ static PyObject *open_kernel(PyObject *Py_UNUSED(module), PyObject *argument) {
     nbp_wire_kernel = &kernel;
     pthread_atfork(NULL, NULL, forget_kernel);
     atexit(close_kernel);
-    return PyLong_FromLong(kernel.crash_descriptor);
+    return nbp_wire_open_reminder() ? PyLong_FromLong(kernel.crash_descriptor) : NULL;
 }
 
 static PyObject *listen_with(PyObject *Py_UNUSED(module), PyObject *info) {

@@ -42,6 +42,11 @@ bool nbp_wire_add_output(PyObject *module);
 bool nbp_wire_add_input(PyObject *module);
 bool nbp_wire_add_interrupts(PyObject *module);
 
+/* reminder.c, for the main thread. Opening may raise. Attach it whenever SIGINT has just been given
+ * a Python function as its handler, with no exception set. */
+bool nbp_wire_open_reminder(void);
+void nbp_wire_attach_reminder(void);
+
 /* to_json.c. Appends `value` as JSON, or raises. */
 bool nbp_wire_to_json(nbp_text *json, PyObject *value);
 /* A string's UTF-8, with lone surrogates spelled as escapes. It lives as long as `*owner`, a new

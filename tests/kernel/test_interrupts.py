@@ -39,6 +39,38 @@ def test_interrupt_ends_the_cell(shared, wait, way):
     assert shared.evaluate("kept") == wait
 
 
+# No bytecode runs between the two calls, so Python does not look at its signals there.
+RIGHT_BEFORE = """import ctypes, functools, operator, select, signal
+def interrupt_right_before(*call):
+    send = functools.partial(ctypes.CDLL(None)['raise'], signal.SIGINT)
+    list(map(operator.call, [send, functools.partial(*call)]))
+lock = threading.Lock(); lock.acquire()
+"""
+
+
+@pytest.mark.parametrize("before", ["pass", "await asyncio.sleep(0)"])
+@pytest.mark.parametrize("call", ["time.sleep, 300", "lock.acquire", "select.select, [], [], []"])
+def test_interrupt_right_before_a_blocking_call_is_not_lost(start, before, call):
+    kernel = start()
+    kernel.run(f"{SETUP}\n{RIGHT_BEFORE}")
+    assert kernel.attempt(f"{before}\ninterrupt_right_before({call})").error == "KeyboardInterrupt"
+
+
+@pytest.mark.parametrize("wait", ["signal.raise_signal(signal.SIGINT)", "interrupt_right_before(time.sleep, 300)"])
+def test_interrupt_that_was_handled_cuts_no_later_call_short(start, wait):
+    kernel = start()
+    kernel.run(f"{SETUP}\n{RIGHT_BEFORE}")
+    cell = kernel.run(f"try:\n    {wait}\nexcept KeyboardInterrupt:\n    print(ctypes.CDLL(None).usleep(300_000))")
+    assert cell.text() == "0\n"
+
+
+def test_cell_that_takes_sigurg_gets_none_from_an_interrupt(start):
+    kernel = start()
+    kernel.run("import signal, time; got = []; signal.signal(signal.SIGURG, lambda *_: got.append(1))")
+    assert kernel.attempt("signal.raise_signal(signal.SIGINT)").error == "KeyboardInterrupt"
+    assert kernel.run("time.sleep(0.2); got").result == "[]"
+
+
 def test_idle_interrupt_spares_background_tasks(shared):
     shared.run(
         "import asyncio\nasync def tick():\n    while True: await asyncio.sleep(0)\ntask = asyncio.create_task(tick())"
