@@ -28,11 +28,23 @@ def left_on(namespace):
     return probes_left_on(*(namespace[name] for name in ("leaf", "down", "linger") if name in namespace))
 
 
+def release_locks_of_start(threads):
+    """In plain Python too, an interrupt inside Thread.start() can leave one of its two locks held."""
+    while threading._active_limbo_lock._is_owned():
+        threading._active_limbo_lock.release()
+    for thread in threads:
+        lock = thread._started._cond._lock
+        lock.acquire(timeout=5)
+        lock.release()
+
+
 def after_interrupt(namespace):
     """Threads that the cell did not get to join would call the next cell's `leaf`."""
     global expects_interrupt
     expects_interrupt = False
-    for thread in namespace.pop("threads", ()):
+    threads = namespace.pop("threads", [])
+    release_locks_of_start([*threads, *threading._limbo.values()])
+    for thread in threads:
         thread._started.wait(0.1)
         if thread.is_alive():
             thread.join()
