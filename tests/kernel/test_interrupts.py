@@ -1,4 +1,5 @@
 import signal
+import sys
 import time
 
 import pytest
@@ -69,6 +70,47 @@ def test_cell_that_takes_sigurg_gets_none_from_an_interrupt(start):
     kernel.run("import signal, time; got = []; signal.signal(signal.SIGURG, lambda *_: got.append(1))")
     assert kernel.attempt("signal.raise_signal(signal.SIGINT)").error == "KeyboardInterrupt"
     assert kernel.run("time.sleep(0.2); got").result == "[]"
+
+
+STRIKE = """import asyncio, signal
+def strike_in_call_soon(times):
+    loop = asyncio.get_running_loop()
+    def struck(*arguments, **keywords):
+        del loop.call_soon
+        for _ in range(times):
+            signal.raise_signal(signal.SIGINT)
+        return loop.call_soon(*arguments, **keywords)
+    loop.call_soon = struck
+"""
+
+
+@pytest.mark.parametrize("times", [1, 2])
+@pytest.mark.parametrize(
+    ("before", "cell", "error"),
+    [
+        ("strike_in_call_soon({})", "await asyncio.sleep(300)", "KeyboardInterrupt"),
+        ("", "strike_in_call_soon({}); await asyncio.sleep(0); await asyncio.sleep(300)", "KeyboardInterrupt"),
+        ("", "strike_in_call_soon({}); await asyncio.sleep(0.01); await asyncio.sleep(300)", "KeyboardInterrupt"),
+        ("", "await asyncio.sleep(0); strike_in_call_soon({})", None),
+    ],
+    ids=["begins", "yields", "wakes", "has ended"],
+)
+def test_interrupt_inside_asyncio_as_the_cell(start, before, cell, error, times):
+    kernel = start()
+    kernel.run(STRIKE + before.format(times))
+    assert kernel.attempt(cell.format(times), timeout=20).error == error
+    assert kernel.run("await asyncio.sleep(0.4); 6 * 7").result == "42"
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="Eager tasks came with Python 3.12")
+def test_cell_that_awaits_under_an_eager_task_factory(start):
+    kernel = start()
+    kernel.run(f"{SETUP}\nasyncio.get_running_loop().set_task_factory(asyncio.eager_task_factory)")
+    assert kernel.run("await asyncio.sleep(0); 6 * 7", timeout=20).result == "42"
+    request = kernel.submit("await spin()")
+    kernel.await_print("begun")
+    interrupt(kernel, "signal")
+    assert kernel.finish(request).error == "KeyboardInterrupt"
 
 
 def test_idle_interrupt_spares_background_tasks(shared):

@@ -7,6 +7,7 @@ import os
 import select
 import signal
 import threading
+import time
 from collections.abc import Callable
 from types import FrameType
 from typing import Any, TypeVar
@@ -96,11 +97,20 @@ class Worker:
             if isinstance(outcome, dict):
                 self._finish(request, outcome, execution)
             else:
-                task = self.loop.create_task(outcome, context=self.context)
+                # Not through the loop's task factory: an eager one would run the cell inside this call.
+                task = asyncio.Task(outcome, loop=self.loop, context=self.context)
                 self._awaiting = execution, task
                 task.add_done_callback(lambda _: self._finish_awaited(request, execution, task), context=self.context)
+                if self._was_interrupted:
+                    self._cancel_cell()
         except BaseException as error:
             self._fail(request, error, execution)
+
+    def _cancel_cell(self) -> None:
+        if self._awaiting:
+            execution, task = self._awaiting
+            execution.cell.interrupted = True
+            task.cancel()
 
     def _finish_awaited(self, request: _wire.Request, execution: Execution, task: asyncio.Task[Json]) -> None:
         self._awaiting = None
@@ -138,7 +148,7 @@ class MainWorker(Worker):
 
     def __init__(self, shell: Any, lane: _wire.Lane) -> None:
         super().__init__(shell, lane)
-        self._interrupt_is_waiting = False
+        self._waiting_since: float | None = None  # of an interrupt, for the loop to get to it
         asyncio.set_event_loop(self.loop)
         signal.signal(signal.SIGINT, self._on_interrupt)
 
@@ -152,16 +162,21 @@ class MainWorker(Worker):
             signal.raise_signal(signal.SIGINT)  # it was meant for the cell too
 
     def _on_interrupt(self, _: int, frame: FrameType | None) -> None:
-        """Handles SIGINT while the loop has control: between requests, and in a cell that awaits."""
+        """Handles SIGINT while the loop has control: between requests, and in a cell that awaits.
+
+        An exception in asyncio's own code can lose a task's next step, and with it a reply. So this raises only
+        inside the cell's coroutine, or in what has kept the loop for long.
+        """
         self._was_interrupted = True
         task = asyncio.current_task(self.loop)
-        if not _wire.is_connected() or (task and self._awaiting and task is self._awaiting[1]):
+        if not _wire.is_connected() or self._is_in_cell(task):
             raise KeyboardInterrupt
         in_background = task is not None or _is_in_callback(frame)
-        if in_background and self._interrupt_is_waiting:
+        now = time.monotonic()
+        if in_background and now - (self._waiting_since or now) >= _STUCK_SECONDS:
             raise KeyboardInterrupt
         if self._awaiting or (in_background and select.select([self._lane], [], [], 0)[0]):
-            self._interrupt_is_waiting = True
+            self._waiting_since = self._waiting_since or now
             # A task or a callback that has control is left alone if it soon gives that back.
             timer = threading.Timer(_STUCK_SECONDS, self._repeat_interrupt)
             timer.name, timer.daemon = "nbprof-interrupt", True
@@ -169,13 +184,18 @@ class MainWorker(Worker):
             if in_background:
                 timer.start()
 
+    def _is_in_cell(self, task: asyncio.Task[Any] | None) -> bool:
+        """A task is also the current one while asyncio schedules what follows its step."""
+        if not task or not self._awaiting or task is not self._awaiting[1]:
+            return False
+        return bool(getattr(task.get_coro(), "cr_running", False))
+
     def _repeat_interrupt(self) -> None:
-        if self._interrupt_is_waiting:
+        if self._waiting_since:
             signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
 
     def _cancel(self, awaiting: tuple[Execution, asyncio.Task[Json]] | None, timer: threading.Timer) -> None:
         timer.cancel()
-        self._interrupt_is_waiting = False
-        if awaiting:
-            awaiting[0].cell.interrupted = True
-            awaiting[1].cancel()
+        self._waiting_since = None
+        if awaiting is self._awaiting:
+            self._cancel_cell()
