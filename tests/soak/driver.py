@@ -79,7 +79,10 @@ class Soak:
             allowed = {"KeyboardInterrupt", BODIES[name].error}
         self.interrupt()
         cell = self.kernel.finish(request)
-        assert cell.error in allowed, (header, name, cell.error, "\n".join(cell.reply.get("traceback", ())))
+        traceback = "\n".join(cell.reply.get("traceback", ()))
+        if "_release_save" in traceback and "KeyboardInterrupt" in traceback and "release unlocked lock" in traceback:
+            allowed = {"RuntimeError"}  # what plain Python makes of an interrupt at that point of Thread.start()
+        assert cell.error in allowed, (header, name, cell.error, traceback)
         assert not (left_on := self.ask("inside.left_on(vars())")), (header, name, left_on, cell.reply)
         self.ask("inside.after_interrupt(vars())")
         self.tally["interrupts"] += 1
