@@ -23,8 +23,10 @@ BODIES = {
         "def numbers():\n    yield from map(leaf, range(50))\nleft_open = numbers()\nnext(left_open)\nsum(numbers());",
         51,
     ),
+    # Its value is no list: IPython's pretty printer can turn an interrupt inside a container into an IndexError.
     "await": Body(
-        "async def job(n):\n    await asyncio.sleep(0.001)\n    return leaf(n)\nawait asyncio.gather(*map(job, range(5)));",
+        "async def job(n):\n    await asyncio.sleep(0.001)\n    return leaf(n)\n"
+        "sum(await asyncio.gather(*map(job, range(5))))",
         5,
     ),
     "error": Body("leaf(0)\nraise KeyError('on purpose')", 1, error="KeyError"),
