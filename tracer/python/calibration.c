@@ -4,6 +4,9 @@
 #include "tracer/python/traced_code.h"
 #include "tracer/python/yardstick.h"
 
+#include <math.h>
+#include <string.h>
+
 enum {
     TURNS = 250, /* of each loop; the numbers stay small enough for Python to have them ready */
     ROUNDS = 4,
@@ -60,7 +63,7 @@ typedef struct {
 
 static struct {
     speeds lines, raises, traced_raises, idle, ignored, quiet_calls, entry[NBP_ENTRY_KINDS];
-    double yardstick;
+    double yardstick, clock;
 } best;
 
 static void keep_least(double *least, double ticks) {
@@ -91,6 +94,14 @@ static void run_yardstick(void) {
         ticks += nbp_yardstick_ticks();
     }
     keep_least(&best.yardstick, (double)ticks / READINGS);
+}
+
+static void run_clock(void) {
+    int64_t start = nbp_ticks(), end = start;
+    for (int turn = 0; turn < TURNS; turn++) {
+        end = nbp_ticks();
+    }
+    keep_least(&best.clock, (double)(end - start) / TURNS);
 }
 
 static int64_t whole(double ticks) {
@@ -192,6 +203,7 @@ static void run_under_calls(const loops *all) {
         for (int kind = 0; kind < NBP_ENTRY_KINDS; kind++) {
             run(all, entry_loops[kind], &best.entry[kind].hot);
             run_yardstick();
+            run_clock();
         }
         run(all, "quiet_calls", &best.quiet_calls.hot);
         run(all, "ignored", &best.ignored.hot);
@@ -203,8 +215,13 @@ static void run_under_calls(const loops *all) {
     nbp_origins_free(&all_own);
 }
 
+static double timing_ticks(void) {
+    return (best.entry[NBP_ENTRY_CALL].timed - best.entry[NBP_ENTRY_CALL].hot) / 2;
+}
+
 static nbp_call_costs call_costs(void) {
-    double timed = (best.entry[NBP_ENTRY_CALL].timed - best.entry[NBP_ENTRY_CALL].hot) / 2;
+    /* If timing seemed free, no probe would prove hot, and nothing would be measured again. */
+    double timed = fmax(timing_ticks(), best.clock);
     double site = best.entry[NBP_ENTRY_CALL].hot - best.entry[NBP_ENTRY_CALL].plain -
                   (best.quiet_calls.hot - best.quiet_calls.plain);
     nbp_call_costs costs = {.timed_ticks = whole(timed),
@@ -238,14 +255,22 @@ static bool define(loops *all) {
     return !PyErr_Occurred();
 }
 
+static bool run_passes(const loops *all) {
+    for (int pass = 0; pass < PASSES && !PyErr_Occurred(); pass++) {
+        run_plain(all);
+        run_under_lines(all);
+        run_under_calls(all);
+    }
+    return !PyErr_Occurred();
+}
+
 bool nbp_calibrate(nbp_costs *costs) {
     loops all = {0};
-    bool ok = (nbp_thread_get() || PyErr_NoMemory()) && define(&all);
-    for (int pass = 0; ok && pass < PASSES; pass++) {
-        run_plain(&all);
-        run_under_lines(&all);
-        run_under_calls(&all);
-        ok = !PyErr_Occurred();
+    bool ok = (nbp_thread_get() || PyErr_NoMemory()) && define(&all) && run_passes(&all);
+    if (ok && timing_ticks() < best.clock / 2) {
+        /* Far less than reading the clock: one loop alone has met a quick moment. */
+        memset(&best, 0, sizeof best);
+        ok = run_passes(&all);
     }
     Py_XDECREF(all.tree);
     Py_XDECREF(all.names);

@@ -1,7 +1,8 @@
 /* Measures what the probes cost, by running a few small loops with and without them.
  *
  * Needs the GIL, and both views idle. It takes a few milliseconds. A busy machine only ever makes
- * a loop slower, so each figure is the best of every call so far. */
+ * a loop slower, so each figure is the best of every call so far, unless the figures contradict
+ * each other. */
 #ifndef NBP_TRACER_PYTHON_CALIBRATION_H
 #define NBP_TRACER_PYTHON_CALIBRATION_H
 
