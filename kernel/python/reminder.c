@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -17,7 +18,7 @@ static PyObject *get_handler, *stopping_handler;
 static PyOS_sighandler_t volatile python_c_handler;
 static timer_t timer;
 static pid_t timer_owner; /* a forked child inherits no timer */
-static volatile sig_atomic_t is_running;
+static atomic_bool is_running; /* SIGINT may be handled on any thread */
 
 static void set_running(bool running) {
     struct timespec period = {0, running ? NBP_SIGNAL_CHECK_MS * 1000000L : 0};
