@@ -17,7 +17,7 @@
 static PyObject *get_handler, *stopping_handler;
 static PyOS_sighandler_t volatile python_c_handler;
 static timer_t timer;
-static pid_t timer_owner; /* a forked child inherits no timer */
+static pid_t timer_owner;      /* a forked child inherits no timer */
 static atomic_bool is_running; /* SIGINT may be handled on any thread */
 
 static void set_running(bool running) {
