@@ -357,6 +357,43 @@ static void cancelled_work_fails_during_the_profile_and_after_it(void **state) {
     }
 }
 
+/* Unprofiled, the launch awaits nothing that is running, so PoCL has no race to lose. */
+static void work_can_be_cancelled_just_after_its_launch(void **state) {
+    (void)state;
+    recorder run = start_recording((nbp_device_settings){0});
+    for (int round = 0; round < 2000; round++) {
+        cl_command_queue queue = spinner_queue(round & UNORDERED);
+        cl_event gate = new_gate(), event;
+        spinner_launch(queue, SHORT, &gate, &event);
+        OK(clSetUserEventStatus(gate, -5));
+        assert_true((cl_int)event_number(event, CL_EVENT_COMMAND_EXECUTION_STATUS) < 0);
+        OK(clReleaseEvent(event));
+        OK(clReleaseEvent(gate));
+        OK(clReleaseCommandQueue(queue));
+    }
+    stop_recording(&run);
+    assert_true(has_note(run.profile, "2000 OpenCL commands were not measured"));
+    free_recording(&run);
+}
+
+static void what_cancelled_work_awaited_can_end_after_the_profile(void **state) {
+    (void)state;
+    cl_command_queue queue = spinner_queue(0);
+    cl_event gates[] = {new_gate(), new_gate()}, event;
+    cl_uint value;
+    recorder run = start_recording((nbp_device_settings){0});
+    OK(clEnqueueReadBuffer(queue, spinner_get()->cell, CL_FALSE, 0, 4, &value, 2, gates, &event));
+    OK(clSetUserEventStatus(gates[0], -5));
+    read_cell(timed); /* A buffer keeps the last event that used it. */
+    stop_recording(&run);
+    free_recording(&run);
+    open_gate(gates[1], queue);
+    assert_true((cl_int)event_number(event, CL_EVENT_COMMAND_EXECUTION_STATUS) < 0);
+    OK(clReleaseEvent(event));
+    OK(clReleaseEvent(gates[0]));
+    OK(clReleaseCommandQueue(queue));
+}
+
 typedef struct {
     cl_command_queue queue;
     cl_event gate;
@@ -620,6 +657,8 @@ int main(void) {
         cmocka_unit_test(pending_work_is_awaited_and_earlier_work_left_out),
         cmocka_unit_test(work_behind_a_user_event_does_not_hang_the_stop),
         cmocka_unit_test(cancelled_work_fails_during_the_profile_and_after_it),
+        cmocka_unit_test(work_can_be_cancelled_just_after_its_launch),
+        cmocka_unit_test(what_cancelled_work_awaited_can_end_after_the_profile),
         cmocka_unit_test(a_blocking_call_ends_when_its_work_is_cancelled),
         cmocka_unit_test(a_finish_waits_for_another_threads_blocking_call),
         cmocka_unit_test(a_rejected_call_leaves_no_wait_in_the_queue),

@@ -31,13 +31,13 @@ static void constants_and_slots_agree(void **state) {
 }
 
 static int letter_of(const char *parameter) {
-    return strstr(parameter, "num_events_in_wait_list")                   ? 'n'
-           : strstr(parameter, "cl_bool")                                 ? 'b'
-           : strstr(parameter, "cl_kernel ")                              ? 'k'
-           : strchr(parameter, '*')                                       ? 'p'
-           : strstr(parameter, "_flags ")                                 ? 'l'
-           : strstr(parameter, "cl_uint ") || strstr(parameter, "_info ") ? 'i'
-                                                                          : 'p';
+    return strstr(parameter, "num_events_in_wait_list")               ? 'n'
+           : strstr(parameter, "cl_bool")                             ? 'b'
+           : strstr(parameter, "cl_kernel ")                          ? 'k'
+           : strchr(parameter, '*')                                   ? 'p'
+           : strstr(parameter, "_flags ")                             ? 'l'
+           : strstr(parameter, "int ") || strstr(parameter, "_info ") ? 'i'
+                                                                      : 'p';
 }
 
 /* Spells the prototype in cl.h as calls.h does. */

@@ -19,11 +19,13 @@
     X(PLATFORM_VERSION, 0x0901)                                                                    \
     X(PLATFORM_NAME, 0x0902)                                                                       \
     X(DEVICE_NAME, 0x102B)                                                                         \
+    X(DEVICE_PLATFORM, 0x1031)                                                                     \
     X(QUEUE_CONTEXT, 0x1090)                                                                       \
     X(QUEUE_DEVICE, 0x1091)                                                                        \
     X(QUEUE_PROPERTIES, 0x1093)                                                                    \
     X(KERNEL_FUNCTION_NAME, 0x1190)                                                                \
     X(EVENT_COMMAND_TYPE, 0x11D1)                                                                  \
+    X(EVENT_REFERENCE_COUNT, 0x11D2)                                                               \
     X(EVENT_COMMAND_EXECUTION_STATUS, 0x11D3)                                                      \
     X(COMMAND_USER, 0x1204)                                                                        \
     X(COMMAND_BARRIER, 0x1205)                                                                     \

@@ -50,6 +50,7 @@
     X(clEnqueueMarkerWithWaitList, 105, "ipnpp", on_fence)                                         \
     X(clEnqueueBarrierWithWaitList, 106, "ipnpp", on_fence)                                        \
     X(clGetEventInfo, 42, "ipippp", on_event_info)                                                 \
+    X(clSetUserEventStatus, 85, "ipi", on_user_event_status)                                       \
     X(clReleaseCommandQueue, 11, "ip", on_release_queue)
 
 #endif

@@ -4,12 +4,15 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #define ARGUMENT(type, at) (*(type *)arguments[at]) /* NOLINT(bugprone-macro-parentheses) */
 
 enum {
     NO_STAND_IN = 1,
     SHORT_WAIT_LIST = 8,
+    FENCE_PAUSE_NS = 50000,
+    FENCE_PATIENCE_NS = 250000000,
 };
 
 static nbp_cl_recording *const recording = &nbp_cl_current;
@@ -108,6 +111,7 @@ static void plan(const nbp_cl_hook *hook, void *id, launch *work, nbp_cl_command
     }
     if (work->route == SHADOWED) {
         work->shadow = queue->shadow;
+        work->command.is_shadowed_on_pocl = queue->shadow.is_on_pocl;
         nbp_cl_shadow_retain(hook->cl, work->shadow);
     }
 }
@@ -286,6 +290,27 @@ static void on_event_info(const nbp_cl_hook *hook, void *result, void **argument
         }
         leave();
     }
+}
+
+/* PoCL crashes if a command is cancelled just as something else that it awaits ends. Our first
+ * fence must not be that something. It is slow to end only while other work fills the device. */
+static void let_fences_end(void) {
+    int64_t start_ns = nbp_monotonic_ns();
+    while (nbp_monotonic_ns() - start_ns < FENCE_PATIENCE_NS && enter()) {
+        bool is_busy = nbp_cl_pending_has_busy_fence(&recording->pending);
+        leave();
+        if (!is_busy) {
+            break;
+        }
+        nanosleep(&(struct timespec){.tv_nsec = FENCE_PAUSE_NS}, NULL);
+    }
+}
+
+static void on_user_event_status(const nbp_cl_hook *hook, void *result, void **arguments) {
+    if (ARGUMENT(int32_t, 1) < NBP_CL_COMPLETE) {
+        let_fences_end();
+    }
+    nbp_cl_forward(hook, result, arguments);
 }
 
 /* Also during the final wait, which flushes the queues that it knows. */

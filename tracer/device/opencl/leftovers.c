@@ -33,7 +33,7 @@ void nbp_cl_leftovers_sweep(void) {
         int32_t status = NBP_CL_COMPLETE;
         each.cl->clGetEventInfo(each.event, NBP_CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status,
                                 &status, NULL);
-        if (status > NBP_CL_COMPLETE) {
+        if (status != NBP_CL_COMPLETE) {
             nbp_cl_leftovers_keep(each.cl, each.event);
         } else {
             each.cl->clReleaseEvent(each.event);

@@ -73,10 +73,29 @@ bool nbp_cl_pending_make_room(nbp_cl_pending *pending, size_t limit, nbp_ledger 
     return commands->count < limit;
 }
 
+/* The status turns complete too early to go by. PoCL's own reference lasts to the end. */
+static bool is_busy(const nbp_cl *cl, void *fence) {
+    uint32_t references = 0;
+    cl->clGetEventInfo(fence, NBP_CL_EVENT_REFERENCE_COUNT, sizeof references, &references, NULL);
+    int32_t status = nbp_cl_event_status(cl, fence);
+    return references > 1 && status >= NBP_CL_COMPLETE && status != NBP_CL_QUEUED;
+}
+
+bool nbp_cl_pending_has_busy_fence(const nbp_cl_pending *pending) {
+    for (size_t at = 0; at < pending->commands.count; at++) {
+        const nbp_cl_command *command = &pending->commands.items[at];
+        if (command->is_shadowed_on_pocl && command->ready &&
+            is_busy(command->cl, command->ready)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void nbp_cl_command_release(const nbp_cl_command *command) {
     void *events[] = {command->event, command->ready, command->done};
     for (size_t at = 0; at < NBP_COUNT(events); at++) {
-        if (events[at] && command->ready && !command->has_succeeded) {
+        if (events[at] && command->is_shadowed_on_pocl && !command->has_succeeded) {
             nbp_cl_leftovers_keep(command->cl, events[at]);
         } else if (events[at]) {
             command->cl->clReleaseEvent(events[at]);

@@ -11,7 +11,7 @@ typedef struct {
     const nbp_cl *cl;
     void *event;        /* one reference is ours */
     void *ready, *done; /* likewise: the fences around it, if it is on a shadow queue */
-    bool has_succeeded;
+    bool is_shadowed_on_pocl, has_succeeded;
     nbp_span span;
 } nbp_cl_command;
 
@@ -33,6 +33,9 @@ int32_t nbp_cl_pending_sweep(nbp_cl_pending *pending, nbp_ledger *ledger,
  * fewer than `limit` commands are pending. */
 bool nbp_cl_pending_make_room(nbp_cl_pending *pending, size_t limit, nbp_ledger *ledger,
                               nbp_cl_commands *finished);
+
+/* Whether PoCL is at work on a command's first fence, or on telling the command of its end. */
+bool nbp_cl_pending_has_busy_fence(const nbp_cl_pending *pending);
 
 /* These two let go of the events, which can run the user's callbacks: call without the lock. */
 void nbp_cl_command_release(const nbp_cl_command *command);

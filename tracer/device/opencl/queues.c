@@ -1,8 +1,18 @@
 #include "tracer/device/opencl/queues.h"
 
+#include <string.h>
+
+static bool is_pocl(const nbp_cl *cl, void *device) {
+    void *platform;
+    char name[64] = "";
+    return !cl->clGetDeviceInfo(device, NBP_CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL) &&
+           !cl->clGetPlatformInfo(platform, NBP_CL_PLATFORM_NAME, sizeof name - 1, name, NULL) &&
+           !strcmp(name, "Portable Computing Language");
+}
+
 static nbp_cl_shadow make_shadow(const nbp_cl *cl, void *context, void *device,
                                  uint64_t properties) {
-    nbp_cl_shadow shadow = {0};
+    nbp_cl_shadow shadow = {.is_on_pocl = is_pocl(cl, device)};
     if (!cl->clEnqueueBarrierWithWaitList || !cl->clCreateCommandQueue) {
         return shadow;
     }

@@ -14,6 +14,7 @@
 typedef struct {
     void *queue;
     void *scratch; /* out of order only: a buffer, whose migration serves as the fence */
+    bool is_on_pocl;
 } nbp_cl_shadow;
 
 typedef struct {
