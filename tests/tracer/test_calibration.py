@@ -2,14 +2,16 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 pytestmark = pytest.mark.skipif(sys.version_info < (3, 12), reason="it slows the loops through sys.monitoring")
 
 SLOWS_DOWN = """
-import os, sys, time
+import sys, time
 import nbprof
+from support.probes import probes_left_on
 
 quick_runs, runs = int(sys.argv[1]), 0
 
@@ -28,17 +30,18 @@ sys.monitoring.set_events(1, sys.monitoring.events.PY_START)
 def callee(): pass
 
 with nbprof.profile(quiet=True):
-    threads = set(os.listdir("/proc/self/task"))
+    was_sampled = "the sampler" in probes_left_on()
     for _ in range(500_000):
         callee()
-    samplers = set(os.listdir("/proc/self/task")) - threads
-print(runs > quick_runs, len(samplers))
+    deadline = time.monotonic() + 10  # The thread names itself, once it runs.
+    while not (is_sampled := "the sampler" in probes_left_on()) and time.monotonic() < deadline:
+        time.sleep(0.1)
+print(runs > quick_runs, was_sampled, is_sampled)
 """
 
 
 @pytest.mark.parametrize("quick_runs", range(0, 16, 4))
 def test_a_tight_loop_goes_to_the_sampler_whenever_the_machine_slowed_down(quick_runs):
-    done = subprocess.run(
-        [sys.executable, "-c", SLOWS_DOWN, str(quick_runs)], capture_output=True, text=True, check=False
-    )
-    assert done.stdout.split() == ["True", "1"], done.stderr
+    command = [sys.executable, "-c", SLOWS_DOWN, str(quick_runs)]
+    done = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True, check=False)
+    assert done.stdout.split() == ["True", "False", "True"], done.stderr
