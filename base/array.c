@@ -1,13 +1,10 @@
 #include "base/array.h"
 
+#include "base/pages.h"
 #include "base/shortage.h"
 
-#include <malloc.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 /* glibc may hand out a small block from another thread's arena, and realloc stays in that arena.
  * Large arrays would so fill every arena in turn, and each keeps its pages. So an array that
@@ -41,21 +38,8 @@ void *nbp_array_append(nbp_array *array, size_t item_bytes) {
     return memset((char *)array->items + array->count++ * item_bytes, 0, item_bytes);
 }
 
-/* glibc keeps the pages of a freed block that lies below one in use. */
-static void return_pages(char *items) {
-    enum {
-        LARGE_BYTES = 128 * 1024
-    };
-    size_t size_bytes = malloc_usable_size(items);
-    if (size_bytes >= LARGE_BYTES) {
-        size_t page_bytes = (size_t)getpagesize(), head_bytes = -(uintptr_t)items % page_bytes;
-        size_t whole_pages = (size_bytes - head_bytes) / page_bytes;
-        madvise(items + head_bytes, whole_pages * page_bytes, MADV_DONTNEED);
-    }
-}
-
 void nbp_array_release(nbp_array *array) {
-    return_pages(array->items);
+    nbp_return_pages(array->items);
     free(array->items);
     *array = (nbp_array){0};
 }

@@ -7,4 +7,8 @@
 /* Filling a large fresh buffer takes several times as long in small pages. */
 void nbp_prefer_large_pages(char *bytes, size_t size_bytes);
 
+/* Call just before freeing `block`, which is from malloc or NULL. glibc keeps the pages of a large
+ * freed block that lies below one in use. */
+void nbp_return_pages(char *block);
+
 #endif
