@@ -96,6 +96,8 @@ enter_venv() {
   venv=$(realpath "$venv")
   build=build/$(basename "$venv")
   export PATH=$venv/bin:$PATH
+  # Container images often set this, and then each kernel that a test starts compiles all its imports anew.
+  unset PYTHONDONTWRITEBYTECODE
 }
 
 install_nbprof() {
