@@ -4,6 +4,13 @@ import pytest
 
 from support.client import Client
 
+# Few tests, but long ones. Left to the end, each would keep one worker busy while the others had nothing to do.
+LONG_FILES = {"test_notebooks.py", "test_engines.py", "test_hits_property.py", "test_lab.py", "test_floods.py"}
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in LONG_FILES)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_ipython_folder(tmp_path_factory):

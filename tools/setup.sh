@@ -126,4 +126,4 @@ configure_units() {
     -DNBPROF_TESTS=ON -DNBPROF_SANITIZE=address,undefined -DPython_EXECUTABLE="$venv/bin/python" >/dev/null
 }
 
-parallel_pytest() { python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile "$@"; }
+parallel_pytest() { python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder "$@"; }
