@@ -6,10 +6,11 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "kernel/hmac.h"
 
 enum {
     NBP_SIGNED_PARTS = 4, /* header, parent header, metadata, content */
-    NBP_SIGNATURE_CAPACITY = 129,
+    NBP_SIGNATURE_CAPACITY = 2 * NBP_HMAC_CAPACITY + 1,
     NBP_REPLAY_WINDOW = 1 << 16, /* at least this many of the latest signatures are remembered */
 };
 
