@@ -47,12 +47,13 @@ def run_round(name, folder):
         manager.context.setsockopt(option, value)
     path = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
     environment = os.environ | {"IPYTHONDIR": folder, "PATH": path}
+    figures = {}
     began = time.perf_counter()
     manager.start_kernel(cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     try:
         with manager.connect_shell() as shell, manager.connect_iopub() as iopub:
             time_cell_ms(manager.session, shell, None, "1")
-            figures = {START: (time.perf_counter() - began) * 1000}
+            figures[START] = (time.perf_counter() - began) * 1000
             time.sleep(0.3)
             figures[MEMORY] = psutil.Process(manager.provisioner.pid).memory_info().rss / 1e6
             for row, (code, count, _) in CELLS.items():
@@ -60,6 +61,8 @@ def run_round(name, folder):
                     time_cell_ms(manager.session, shell, iopub, code) for _ in range(count)
                 )
             return figures
+    except zmq.Again:
+        sys.exit(f"{name} stopped answering, after these rows: {list(figures)}")
     finally:
         manager.shutdown_kernel(now=True)
 
