@@ -72,6 +72,51 @@ def test_no_probe_is_left_on(shell):
         assert not [each for each in dis.get_instructions(code, adaptive=True) if "INSTRUMENTED" in each.opname]
 
 
+PAIRS = """
+def pairs(given):
+    a, b = given
+    c = a + b
+    d = c + 1
+    return 2 * d
+"""
+
+
+@pytest.mark.skipif(sys.version_info[:2] != (3, 12), reason="only 3.12 splits the instructions that it has joined")
+def test_the_line_view_leaves_joined_instructions_joined(shell):
+    def joined():
+        assert shell.names["pairs"]((1, 2)) == 8
+        instructions = dis.get_instructions(shell.names["pairs"], adaptive=True)
+        return [(each.offset, each.opname) for each in instructions if "__" in each.opname]
+
+    shell.run(PAIRS)
+    plain = joined()
+    assert len({name for _, name in plain}) == 5
+    shell.run(f"%%line_profile{PAIRS}pairs((1, 2))")
+    assert joined() == plain
+
+
+@pytest.mark.parametrize("traces_during_the_profile", [False, True])
+def test_a_trace_hook_sees_every_line_of_code_that_was_profiled(shell, traces_during_the_profile):
+    lines = []
+
+    def trace(frame, event, _):
+        if frame.f_code.co_name == "pairs":
+            if event == "line":
+                lines.append(frame.f_lineno - frame.f_code.co_firstlineno)
+            return trace
+
+    try:
+        sys.settrace(trace if traces_during_the_profile else None)
+        shell.run(f"%%line_profile{PAIRS}pairs((1, 2))")
+        if not traces_during_the_profile:
+            sys.settrace(trace)
+        lines.clear()
+        shell.names["pairs"]((1, 2))
+    finally:
+        sys.settrace(None)
+    assert lines == [1, 2, 3, 4]
+
+
 @pytest.mark.skipif(sys.version_info < (3, 12), reason="sys.monitoring came with 3.12")
 def test_no_free_tool_id_is_a_clear_error(shell):
     for tool in range(6):

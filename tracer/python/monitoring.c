@@ -8,6 +8,7 @@
 #if NBP_HAS_MONITORING
 
 #include "tracer/clock.h"
+#include "tracer/python/pairs.h"
 #include "tracer/python/quiet_sites.h"
 
 typedef PyObject *const *arguments;
@@ -308,7 +309,9 @@ bool nbp_probes_watch(PyObject *code, const nbp_plan *Py_UNUSED(plan)) {
 
 void nbp_probes_unwatch(PyObject *code, const nbp_plan *Py_UNUSED(plan)) {
     PyObject *raised = PyErr_GetRaisedException();
-    set_local_events(line_tool.id, code, 0);
+    if (set_local_events(line_tool.id, code, 0)) {
+        nbp_pairs_rejoin((PyCodeObject *)code);
+    }
     PyErr_SetRaisedException(raised);
 }
 
