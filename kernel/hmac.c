@@ -79,20 +79,23 @@ static EVP_MAC_CTX *new_general(const char *hashlib_name, const char *key) {
     return NULL;
 }
 
-nbp_hmac *nbp_hmac_new(const char *hashlib_name, const char *key) {
+nbp_hmac *nbp_hmac_new(const char *scheme, const char *key, nbp_error *error) {
     nbp_hmac *hmac = calloc(1, sizeof *hmac);
     if (!hmac) {
+        nbp_fail_memory(error);
         return NULL;
     }
 #ifdef HAS_DIRECT_SHA256
-    if (strcmp(hashlib_name, "sha256") == 0) {
+    if (strcmp(scheme, "hmac-sha256") == 0) {
         start_sha256(&hmac->inner, key, strlen(key), 0x36);
         start_sha256(&hmac->outer, key, strlen(key), 0x5c);
         return hmac;
     }
 #endif
-    hmac->general = new_general(hashlib_name, key);
+    hmac->general = strncmp(scheme, "hmac-", 5) == 0 ? new_general(scheme + 5, key) : NULL;
     if (!hmac->general) {
+        nbp_error_set(error, NBP_ERROR_VALUE,
+                      "unknown signature_scheme \"%s\"; the usual one is hmac-sha256", scheme);
         nbp_hmac_destroy(&hmac);
     }
     return hmac;

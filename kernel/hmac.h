@@ -4,6 +4,7 @@
 #ifndef NBP_KERNEL_HMAC_H
 #define NBP_KERNEL_HMAC_H
 
+#include "base/error.h"
 #include "base/text.h"
 
 enum {
@@ -12,8 +13,8 @@ enum {
 
 typedef struct nbp_hmac nbp_hmac;
 
-/* Returns NULL if OpenSSL has no such digest, or when memory runs out. */
-nbp_hmac *nbp_hmac_new(const char *hashlib_name, const char *key);
+/* `scheme` is "hmac-" and a digest's name in Python's hashlib. */
+nbp_hmac *nbp_hmac_new(const char *scheme, const char *key, nbp_error *error);
 void nbp_hmac_destroy(nbp_hmac **hmac);
 
 /* Digests the parts as one text. Returns the digest's size in bytes, or 0 when memory runs out. */

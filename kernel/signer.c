@@ -20,10 +20,7 @@ nbp_signer *nbp_signer_new(const char *scheme, const char *key, nbp_error *error
         return NULL;
     }
     pthread_mutex_init(&signer->lock, NULL);
-    if (*key &&
-        (strncmp(scheme, "hmac-", 5) != 0 || !(signer->hmac = nbp_hmac_new(scheme + 5, key)))) {
-        nbp_error_set(error, NBP_ERROR_VALUE,
-                      "unknown signature_scheme \"%s\"; the usual one is hmac-sha256", scheme);
+    if (*key && !(signer->hmac = nbp_hmac_new(scheme, key, error))) {
         nbp_signer_destroy(&signer);
     }
     return signer;

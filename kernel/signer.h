@@ -16,7 +16,7 @@ enum {
 
 typedef struct nbp_signer nbp_signer;
 
-/* `scheme` is "hmac-" and a digest's name in Python's hashlib. An empty `key` turns signing off. */
+/* `scheme` is as for nbp_hmac_new. An empty `key` turns signing off. */
 nbp_signer *nbp_signer_new(const char *scheme, const char *key, nbp_error *error);
 void nbp_signer_destroy(nbp_signer **signer);
 
