@@ -97,7 +97,7 @@ def test_the_line_view_leaves_joined_instructions_joined(shell):
 
 @pytest.mark.parametrize("traces_during_the_profile", [False, True])
 def test_a_trace_hook_sees_every_line_of_code_that_was_profiled(shell, traces_during_the_profile):
-    lines = []
+    lines, before = [], sys.gettrace()
 
     def trace(frame, event, _):
         if frame.f_code.co_name == "pairs":
@@ -113,7 +113,7 @@ def test_a_trace_hook_sees_every_line_of_code_that_was_profiled(shell, traces_du
         lines.clear()
         shell.names["pairs"]((1, 2))
     finally:
-        sys.settrace(None)
+        sys.settrace(before)
     assert lines == [1, 2, 3, 4]
 
 

@@ -11,8 +11,8 @@
 #include "kernel/hmac.h"
 
 enum {
-    LONGEST = 200
-}; /* past the block size of each digest below */
+    LONGEST = 200 /* past the block size of each digest below */
+};
 
 static void compare(const char *scheme, const char *key, char *text, size_t text_bytes) {
     unsigned char expected[NBP_HMAC_CAPACITY], digest[NBP_HMAC_CAPACITY];
