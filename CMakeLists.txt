@@ -62,10 +62,10 @@ file(GLOB base_sources CONFIGURE_DEPENDS base/*.c)
 add_library(nbprof_base STATIC ${base_sources})
 target_link_libraries(nbprof_base PUBLIC PkgConfig::jansson Threads::Threads)
 
-# Only binding files and tracer/python/ need an interpreter; the rest is a plain C library.
+# Only binding files, and folders named python or cpython, need an interpreter; the rest is a plain C library.
 file(GLOB_RECURSE plain_sources CONFIGURE_DEPENDS tracer/*.c magics/*.c)
 set(python_sources ${plain_sources})
-set(needs_python "/(binding|module)\\.c$|/tracer/python/[a-z_]+\\.c$")
+set(needs_python "/(binding|module)\\.c$|/c?python/[a-z_]+\\.c$")
 list(FILTER plain_sources EXCLUDE REGEX ${needs_python})
 list(FILTER python_sources INCLUDE REGEX ${needs_python})
 

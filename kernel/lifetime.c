@@ -14,7 +14,8 @@ enum {
     GRACE_MS = 5000
 };
 
-/* jupyter_client gives each kernel a session. In any other case the group may hold strangers. */
+/* jupyter_client gives each kernel a session. In any other case the group may hold unrelated
+ * processes. */
 static bool owns_process_group(void) {
     return getsid(0) == getpid();
 }

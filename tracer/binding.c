@@ -1,9 +1,9 @@
 /* The tracer in Python's hands: nbprof._core.tracer. Its stub describes each method. */
-#include "tracer/python/sites.h"
+#include "tracer/recording/python/sites.h"
 
 #include "base/shortage.h"
-#include "tracer/clock.h"
 #include "tracer/profile/binding.h"
+#include "tracer/recording/clock.h"
 
 typedef struct {
     PyObject_HEAD
@@ -223,7 +223,7 @@ static PyTypeObject recorder_type = {
 };
 
 /* In C, because a Python function can be interrupted before its first statement. */
-static PyObject *insist(PyObject *function, PyObject *arguments, PyObject *keywords) {
+static PyObject *call_with_retry(PyObject *function, PyObject *arguments, PyObject *keywords) {
     PyObject *result = PyObject_Call(function, arguments, keywords);
     if (!result && PyErr_ExceptionMatches(PyExc_KeyboardInterrupt)) {
         PyObject *type, *value, *traceback;
@@ -235,9 +235,9 @@ static PyObject *insist(PyObject *function, PyObject *arguments, PyObject *keywo
     return result;
 }
 
-static PyObject *insistent(PyObject *module, PyObject *function) {
-    static PyMethodDef definition = {"insist", NBP_METHOD(insist), METH_VARARGS | METH_KEYWORDS,
-                                     NULL};
+static PyObject *retry_on_interrupt(PyObject *module, PyObject *function) {
+    static PyMethodDef definition = {"call_with_retry", NBP_METHOD(call_with_retry),
+                                     METH_VARARGS | METH_KEYWORDS, NULL};
     PyObject *name = PyModule_GetNameObject(module);
     PyObject *wrapper = name ? PyCFunction_NewEx(&definition, function, name) : NULL;
     PyObject *method = wrapper ? PyInstanceMethod_New(wrapper) : NULL;
@@ -247,7 +247,8 @@ static PyObject *insistent(PyObject *module, PyObject *function) {
 }
 
 PyObject *nbp_tracer_module(void) {
-    static PyMethodDef functions[] = {{"insistent", insistent, METH_O, NULL}, {0}};
+    static PyMethodDef functions[] = {{"retry_on_interrupt", retry_on_interrupt, METH_O, NULL},
+                                      {0}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "nbprof._core.tracer",
                                      .m_size = -1, .m_methods = functions};
     nbp_clock_init();

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
 if _TYPE_CHECKING:
-    from nbprof._blocks import line_profile, profile
-    from nbprof._diff import Diff, diff
-    from nbprof._extension import load_ipython_extension, unload_ipython_extension
-    from nbprof._history import history, last
+    from nbprof._ipython._extension import load_ipython_extension, unload_ipython_extension
     from nbprof._options import ProfileOptions, options
-    from nbprof._profile import Profile, load, merge
-    from nbprof._session import step
+    from nbprof._recording._blocks import line_profile, profile
+    from nbprof._recording._session import step
+    from nbprof._results._diff import Diff, diff
+    from nbprof._results._history import history, last
+    from nbprof._results._profile import Profile, load, merge
 
 __all__ = [
     "Diff",
@@ -36,13 +36,13 @@ __all__ = [
 
 # Each name's module is imported at its first use, so that a kernel starts without the profiler's weight.
 _HOMES = {
-    "_blocks": ("line_profile", "profile"),
-    "_diff": ("Diff", "diff"),
-    "_extension": ("load_ipython_extension", "unload_ipython_extension"),
-    "_history": ("history", "last"),
+    "_recording._blocks": ("line_profile", "profile"),
+    "_results._diff": ("Diff", "diff"),
+    "_ipython._extension": ("load_ipython_extension", "unload_ipython_extension"),
+    "_results._history": ("history", "last"),
     "_options": ("ProfileOptions", "options"),
-    "_profile": ("Profile", "load", "merge"),
-    "_session": ("step",),
+    "_results._profile": ("Profile", "load", "merge"),
+    "_recording._session": ("step",),
 }
 
 if not _TYPE_CHECKING:

@@ -6,8 +6,8 @@ import timeit
 from functools import partial
 from pathlib import Path
 
-from nbprof import _report
-from nbprof._diff import diff
+from nbprof._results import _report
+from nbprof._results._diff import diff
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "report"))
 import samples

@@ -397,5 +397,5 @@ def test_a_cupti_that_we_cannot_use(cuda_double, tmp_path, prelude, reason):
 
 
 def test_the_doctor_names_the_gpus(alone, cuda_double):
-    line = alone.evaluate("__import__('nbprof._doctor')._doctor.report()").splitlines()[0]
+    line = alone.evaluate("__import__('nbprof._cli._doctor')._cli._doctor.report()").splitlines()[0]
     assert f"can start: Double A (cuda:0), Double B (cuda:1), with {cuda_double}" in line

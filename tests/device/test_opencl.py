@@ -188,7 +188,7 @@ def test_a_back_end_that_cannot_start(tmp_path):
             cell = kernel.attempt(f"%%profile --device {options}\nstarted = True")
             assert options.split()[0] in cell.reply["evalue"] and cause in cell.reply["evalue"]
         assert not kernel.evaluate("'started' in dir()")
-        report = kernel.evaluate("__import__('nbprof._doctor')._doctor.report('absent.so')").splitlines()
+        report = kernel.evaluate("__import__('nbprof._cli._doctor')._cli._doctor.report('absent.so')").splitlines()
         assert [line.split()[:3] for line in report[:2]] == [
             ["cuda", "cannot", "start:"],
             ["opencl", "cannot", "start:"],

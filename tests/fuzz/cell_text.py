@@ -6,7 +6,7 @@ import warnings
 
 from IPython.core.inputtransformer2 import TransformerManager
 
-from nbprof import _cell_text
+from nbprof._sources import _cell_text
 
 HEADERS = ["%%profile\n", "\n  \n%%line_profile -q\r\n\n%%profile # why\n"]
 # IPython ends a line at these and Python does not, so outside a string the two disagree on what a cell says.

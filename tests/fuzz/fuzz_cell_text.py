@@ -6,7 +6,9 @@ import sys
 import atheris
 from traitlets.config import Config
 
-with atheris.instrument_imports(include=["nbprof._cell_text", "nbprof._extension", "IPython.core.inputtransformer2"]):
+with atheris.instrument_imports(
+    include=["nbprof._sources._cell_text", "nbprof._ipython._extension", "IPython.core.inputtransformer2"]
+):
     import cell_text
     from IPython.core.interactiveshell import InteractiveShell
 

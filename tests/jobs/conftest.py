@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from nbprof import _ranks
+from nbprof._adapters import _ranks
 
 
 @pytest.fixture(autouse=True)

@@ -6,9 +6,10 @@ import resource
 import pytest
 
 import nbprof
-from nbprof import _options, _ranks
+from nbprof import _options
+from nbprof._adapters import _ranks
 from nbprof._core import profile as native
-from nbprof._session import Session
+from nbprof._recording._session import Session
 
 
 class Recorder:
@@ -119,7 +120,7 @@ def test_who_records(monkeypatch, options, recording):
 
 
 @pytest.mark.parametrize(
-    ("variables", "place"),
+    ("variables", "job_rank"),
     [
         ({}, (0, 1)),
         ({"RANK": "2"}, (2, None)),
@@ -128,10 +129,10 @@ def test_who_records(monkeypatch, options, recording):
         ({"SLURM_PROCID": "5", "SLURM_NTASKS": "6"}, (5, 6)),
     ],
 )
-def test_launchers(monkeypatch, variables, place):
+def test_launchers(monkeypatch, variables, job_rank):
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
-    assert _ranks.place() == place
+    assert _ranks.current() == job_rank
 
 
 def test_what_cannot_work_is_refused_before_recording(tmp_path, monkeypatch):

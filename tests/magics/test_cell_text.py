@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import nbprof
-from nbprof import _cell_text, _recording
+from nbprof._recording import _recording
+from nbprof._sources import _cell_text
 from support.shell import hits
 
 CELLS = {

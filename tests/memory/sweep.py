@@ -12,7 +12,8 @@ import time
 from pathlib import Path
 
 import nbprof
-from nbprof import _core, _history
+from nbprof import _core
+from nbprof._results import _history
 from support.probes import probes_left_on
 from support.shell import Shell, calls, hits
 

@@ -3,7 +3,7 @@
 import json
 
 from nbprof._core.profile import from_json
-from nbprof._profile import Profile, merge
+from nbprof._results._profile import Profile, merge
 
 MS = 1_000_000
 CELL = "<ipython-input-1-abc>"

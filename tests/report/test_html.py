@@ -7,8 +7,8 @@ from html.parser import HTMLParser
 
 import pytest
 
-from nbprof import _highlight, _report
 from nbprof._core.report import render
+from nbprof._results import _highlight, _report
 from report import samples
 from report.samples import MS, event, function, lines, operation, profile
 
@@ -161,5 +161,7 @@ def test_busy_timeline_is_drawn_as_crowds():
 
 
 def test_reports_import_nothing_heavy_until_it_is_needed():
-    code = "import sys, nbprof._report, nbprof._diff; print({'IPython', 'pygments'} & set(sys.modules))"
+    code = (
+        "import sys, nbprof._results._report, nbprof._results._diff; print({'IPython', 'pygments'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

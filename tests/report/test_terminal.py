@@ -11,13 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from wcwidth import wcswidth
 
-from nbprof import _report
 from nbprof._core.report import render
+from nbprof._results import _report
 from report import samples
 from report.samples import lines, profile
 
 COLOUR = re.compile(r"\x1b\[\d+m")
-SHOW = "import sys; from nbprof import _profile as p, _report as r; r.show(p.load(sys.argv[1])._data, None, r.Style())"
+SHOW = "import sys; from nbprof._results import _profile as p, _report as r; r.show(p.load(sys.argv[1])._data, None, r.Style())"
 
 
 @pytest.fixture
@@ -91,7 +91,7 @@ def test_long_path_keeps_its_end(width):
 
 def test_console_prints_the_text_and_capture_takes_it_as_an_output(tmp_path):
     (tmp_path / "cells.ipy").write_text(
-        "from nbprof import _report\n"
+        "from nbprof._results import _report\n"
         "from nbprof._core.profile import empty\n"
         "show = lambda: _report.show(empty(), None, _report.Style())\n"
         "show()\n"

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from nbprof import _report
-from nbprof._profile import Profile
+from nbprof._results import _report
+from nbprof._results._profile import Profile
 from report import samples
 from report.samples import function, lines, operation, profile
 

@@ -10,8 +10,8 @@ from hypothesis import HealthCheck, given, note, settings
 from hypothesis import strategies as st
 
 from nbprof import ProfileOptions
-from nbprof._recording import Recording
-from nbprof._sources import nested_codes
+from nbprof._recording._recording import Recording
+from nbprof._sources._sources import nested_codes
 from tracer.programs import PRELUDE, programs
 from tracer.simple_counter import compile_counting
 

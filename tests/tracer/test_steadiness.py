@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import nbprof
-from nbprof import _recording
+from nbprof._recording import _recording
 from support.shell import calls, hits
 
 THREADS_START_TOGETHER = """

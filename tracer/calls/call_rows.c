@@ -93,8 +93,8 @@ static bool add_paths(nbp_profile *profile, const function_sums *sums, const nbp
 bool nbp_call_rows_fill(nbp_profile *profile, const nbp_call_tracer *tracer,
                         const nbp_outcome *outcome) {
     const nbp_call_tree *tree = &tracer->tree;
-    nbp_tally *own = nbp_tally_places(&tracer->shares, tree->ticks.items, tree->paths.count,
-                                      nbp_site_call_path, outcome);
+    nbp_tally *own = nbp_tally_buckets(&tracer->shares, tree->ticks.items, tree->paths.count,
+                                       nbp_site_call_path, outcome);
     nbp_tally *totals = calloc(tree->paths.count, sizeof *totals);
     function_sums *sums = calloc(tree->functions.count, sizeof *sums);
     bool ok = own && totals && sums;

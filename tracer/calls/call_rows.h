@@ -5,7 +5,7 @@
 #define NBP_TRACER_CALLS_CALL_ROWS_H
 
 #include "tracer/calls/call_tracer.h"
-#include "tracer/tally.h"
+#include "tracer/recording/tally.h"
 
 /* `functions` and `call_paths`. */
 bool nbp_call_rows_fill(nbp_profile *profile, const nbp_call_tracer *tracer,

@@ -1,6 +1,6 @@
 #include "tracer/calls/call_tracer.h"
 
-#include "tracer/clock.h"
+#include "tracer/recording/clock.h"
 
 #include <math.h>
 
@@ -13,16 +13,16 @@ static int64_t scaled(int64_t ticks, double slowness) {
     return llround((double)ticks * slowness);
 }
 
-void nbp_call_tracer_rescale(nbp_call_tracer *tracer, int64_t yardstick_ticks) {
+void nbp_call_tracer_rescale(nbp_call_tracer *tracer, int64_t reference_task_ticks) {
     enum {
         MEMORY_READINGS = 8,
         MOST_CHANGE = 2 /* a slower reading was interrupted */
     };
     const nbp_call_costs *from = &tracer->calibrated;
-    if (from->yardstick_ticks <= 0) {
+    if (from->reference_task_ticks <= 0) {
         return;
     }
-    double reading = fmin((double)yardstick_ticks / (double)from->yardstick_ticks,
+    double reading = fmin((double)reference_task_ticks / (double)from->reference_task_ticks,
                           tracer->slowness * MOST_CHANGE);
     double slowness = tracer->slowness += (reading - tracer->slowness) / MEMORY_READINGS;
     for (int kind = 0; kind < NBP_ENTRY_KINDS; kind++) {

@@ -5,9 +5,9 @@
 #ifndef NBP_TRACER_CALLS_CALL_TRACER_H
 #define NBP_TRACER_CALLS_CALL_TRACER_H
 
-#include "tracer/budget.h"
 #include "tracer/calls/call_tree.h"
-#include "tracer/thread.h"
+#include "tracer/recording/thread.h"
+#include "tracer/sampling/budget.h"
 
 typedef enum {
     NBP_ENTRY_CALL,
@@ -22,10 +22,10 @@ typedef struct {
     struct {
         int64_t callee_ticks, caller_ticks;
     } entry[NBP_ENTRY_KINDS];
-    int64_t timed_ticks;     /* more for each probe that reads the clock */
-    int64_t site_ticks;      /* of a report from the site that calls a Python function */
-    int64_t ignored_ticks;   /* of a call that is not listed, such as that of a Python class */
-    int64_t yardstick_ticks; /* of a fixed task, at the speed at which these were measured */
+    int64_t timed_ticks;          /* more for each probe that reads the clock */
+    int64_t site_ticks;           /* of a report from the site that calls a Python function */
+    int64_t ignored_ticks;        /* of a call that is not listed, such as that of a Python class */
+    int64_t reference_task_ticks; /* of a fixed task, at the speed at which these were measured */
 } nbp_call_costs;
 
 static inline int64_t nbp_call_probe_ticks(const nbp_call_costs *costs, nbp_entry_kind kind) {
@@ -52,8 +52,8 @@ typedef struct {
 
 void nbp_call_tracer_set_costs(nbp_call_tracer *tracer, const nbp_call_costs *calibrated);
 
-/* Scales the costs by what the yardstick's task has just taken. */
-void nbp_call_tracer_rescale(nbp_call_tracer *tracer, int64_t yardstick_ticks);
+/* Scales the costs by what the reference task has just taken. */
+void nbp_call_tracer_rescale(nbp_call_tracer *tracer, int64_t reference_task_ticks);
 
 /* Ends every call that is under way, on every thread. */
 void nbp_call_tracer_stop(nbp_call_tracer *tracer, int64_t now_ticks);

@@ -4,7 +4,7 @@
 #ifndef NBP_TRACER_CALLS_CALL_TREE_H
 #define NBP_TRACER_CALLS_CALL_TREE_H
 
-#include "tracer/plan/statements.h"
+#include "tracer/lines/plan/statements.h"
 
 enum {
     NBP_MOST_FUNCTIONS = 1 << 18,

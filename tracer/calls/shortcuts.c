@@ -26,7 +26,7 @@ bool nbp_shortcuts_enter(nbp_shortcuts *shortcuts, nbp_call_tracer *tracer, nbp_
         return false;
     }
     nbp_call_tracer_enter(tracer, thread, token, shortcut->to, shortcut->kind);
-    shortcuts->entries_since_yardstick +=
+    shortcuts->entries_since_reference_task +=
         (uint32_t)(shortcut->entries_granted - shortcut->entries_left);
     if (tracer->tree.paths.items[shortcut->to].is_hot) {
         settle(shortcut, tracer);

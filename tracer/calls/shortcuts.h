@@ -24,7 +24,7 @@ _Static_assert(sizeof(nbp_shortcut) <= 32, "two share a cache line");
 
 typedef struct {
     nbp_shortcut slots[1 << NBP_SHORTCUT_BITS];
-    uint32_t entries_since_yardstick;
+    uint32_t entries_since_reference_task;
     bool has_hot_paths;
 } nbp_shortcuts;
 

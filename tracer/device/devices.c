@@ -1,7 +1,7 @@
 #include "tracer/device/devices.h"
 
 #include "tracer/device/back_end.h"
-#include "tracer/device/load_watch.h"
+#include "tracer/hooks/load_watch.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

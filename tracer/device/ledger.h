@@ -6,8 +6,8 @@
 #ifndef NBP_TRACER_DEVICE_LEDGER_H
 #define NBP_TRACER_DEVICE_LEDGER_H
 
-#include "tracer/clock.h"
 #include "tracer/device/devices.h"
+#include "tracer/recording/clock.h"
 
 typedef struct nbp_ledger nbp_ledger;
 typedef struct nbp_ledger_device nbp_ledger_device;

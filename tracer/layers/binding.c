@@ -1,6 +1,6 @@
 /* The layer recording in Python's hands: nbprof._core.layers. Its stub describes each function. */
-#include "tracer/python/layer_hook.h"
-#include "tracer/python/layer_probes.h"
+#include "tracer/cpython/layer_hook.h"
+#include "tracer/layers/python/layer_probes.h"
 
 #include "tracer/layers/layers.h"
 
@@ -18,14 +18,14 @@ static PyObject *learn(PyObject *Py_UNUSED(module), PyObject *function) {
 }
 
 static PyObject *open_layers(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    PyObject *privacy, *on_compiler;
-    if (!PyArg_ParseTuple(arguments, "OO", &privacy, &on_compiler)) {
+    PyObject *disable_modes, *on_compiler;
+    if (!PyArg_ParseTuple(arguments, "OO", &disable_modes, &on_compiler)) {
         return NULL;
     }
     if (is_open) {
         Py_RETURN_FALSE;
     }
-    is_open = nbp_layer_probes_open(privacy, on_compiler);
+    is_open = nbp_layer_probes_open(disable_modes, on_compiler);
     return is_open ? Py_NewRef(Py_True) : PyErr_NoMemory();
 }
 

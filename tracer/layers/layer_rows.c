@@ -2,7 +2,7 @@
 
 #include "tracer/calls/call_rows.h"
 #include "tracer/profile/figures.h"
-#include "tracer/site.h"
+#include "tracer/recording/site.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,8 +13,8 @@ typedef struct {
     nbp_profile *profile;
     const nbp_layer_tracer *tracer;
     const nbp_layer_outcome *outcome;
-    int64_t no_device_ns; /* 0, or NBP_NONE where no device was watched */
-    int64_t *op_of_place; /* its row in `layer_ops`; NBP_NONE for a layer's own place */
+    int64_t no_device_ns;   /* 0, or NBP_NONE where no device was watched */
+    int64_t *op_of_account; /* its row in `layer_ops`; NBP_NONE for a layer's own account */
     nbp_map op_by_key;
     nbp_text text;
 } filler;
@@ -71,32 +71,32 @@ static const char *join(filler *self, const char *first, const char *between, co
 }
 
 /* The stack of an outermost op. Reports tell the two passes apart by it. */
-static const char *base_stack(filler *self, const nbp_place *place) {
-    return nbp_profile_keep(self->profile, place->is_backward ? backward_stack : "");
+static const char *base_stack(filler *self, const nbp_account *account) {
+    return nbp_profile_keep(self->profile, account->is_backward ? backward_stack : "");
 }
 
 /* An op with no calls of its own was always its caller's only work, and shares that one's row. */
-static int64_t op_for(filler *self, const nbp_place *place) {
-    int64_t above = place->name ? self->op_of_place[place->parent] : NBP_NONE;
-    if (!place->calls) {
+static int64_t op_for(filler *self, const nbp_account *account) {
+    int64_t above = account->name ? self->op_of_account[account->parent] : NBP_NONE;
+    if (!account->calls) {
         return above;
     }
     const nbp_layer_op_row *ops = self->profile->layer_ops.items;
-    const char *stack =
-        above < 0 ? base_stack(self, place) : join(self, ops[above].name, " <- ", ops[above].stack);
-    return find_op(self, place->layer, nbp_profile_keep(self->profile, place->name), stack);
+    const char *stack = above < 0 ? base_stack(self, account)
+                                  : join(self, ops[above].name, " <- ", ops[above].stack);
+    return find_op(self, account->layer, nbp_profile_keep(self->profile, account->name), stack);
 }
 
 static void add_host_time(filler *self, uint32_t index) {
-    const nbp_place *place = &self->tracer->table.places.items[index];
-    nbp_layer_row *layer = &self->profile->layers.items[row_of_layer(self, place->layer)];
-    int64_t host_ns = to_ns(self, place->self_ticks),
-            op = self->op_of_place[index] = op_for(self, place);
+    const nbp_account *account = &self->tracer->table.accounts.items[index];
+    nbp_layer_row *layer = &self->profile->layers.items[row_of_layer(self, account->layer)];
+    int64_t host_ns = to_ns(self, account->self_ticks),
+            op = self->op_of_account[index] = op_for(self, account);
     if (op >= 0) {
-        self->profile->layer_ops.items[op].calls += place->calls;
+        self->profile->layer_ops.items[op].calls += account->calls;
         self->profile->layer_ops.items[op].host_ns += host_ns;
     }
-    *(place->is_backward ? &layer->backward_host_ns : &layer->host_ns) += host_ns;
+    *(account->is_backward ? &layer->backward_host_ns : &layer->host_ns) += host_ns;
 }
 
 static bool has_line(const char *lines, const char *line) {
@@ -111,14 +111,14 @@ static bool has_line(const char *lines, const char *line) {
 
 /* Work that no op launched, as from Triton or OpenCL, is listed as an op of its own. */
 static void add_device_time(filler *self, const nbp_device_work *work) {
-    uint32_t index = nbp_site_layer_place(work->site);
-    index = index < self->tracer->table.places.count ? index : NBP_OUTSIDE;
-    const nbp_place *place = &self->tracer->table.places.items[index];
-    nbp_layer_row *layer = &self->profile->layers.items[row_of_layer(self, place->layer)];
-    *(place->is_backward ? &layer->backward_device_ns : &layer->device_ns) += work->device_ns;
-    int64_t at = self->op_of_place[index];
+    uint32_t index = nbp_site_layer_account(work->site);
+    index = index < self->tracer->table.accounts.count ? index : NBP_OUTSIDE;
+    const nbp_account *account = &self->tracer->table.accounts.items[index];
+    nbp_layer_row *layer = &self->profile->layers.items[row_of_layer(self, account->layer)];
+    *(account->is_backward ? &layer->backward_device_ns : &layer->device_ns) += work->device_ns;
+    int64_t at = self->op_of_account[index];
     bool is_own_op = at < 0;
-    at = is_own_op ? find_op(self, place->layer, work->name, base_stack(self, place)) : at;
+    at = is_own_op ? find_op(self, account->layer, work->name, base_stack(self, account)) : at;
     if (at < 0) {
         return;
     }
@@ -160,8 +160,8 @@ static void finish_outside(filler *self) {
 }
 
 static void add_event(filler *self, const nbp_layer_span *span) {
-    const nbp_place *place = &self->tracer->table.places.items[span->place];
-    const nbp_layer *layer = &self->tracer->table.layers.items[place->layer];
+    const nbp_account *account = &self->tracer->table.accounts.items[span->account];
+    const nbp_layer *layer = &self->tracer->table.layers.items[account->layer];
     nbp_event_row *event = nbp_profile_add(self->profile, events);
     if (!event) {
         return;
@@ -170,7 +170,7 @@ static void add_event(filler *self, const nbp_layer_span *span) {
     nbp_track_name(track, span->thread_id, self->outcome->cell_thread_id);
     self->text.size_bytes = 0;
     nbp_text_format(&self->text, "%s%s%s%s", layer->path, *layer->path ? ": " : "", layer->name,
-                    place->is_backward ? " backward" : "");
+                    account->is_backward ? " backward" : "");
     event->name = nbp_profile_keep(self->profile, nbp_text_string(&self->text));
     event->kind = nbp_profile_keep(self->profile, "layer");
     event->track = nbp_profile_keep(self->profile, track);
@@ -227,7 +227,7 @@ static bool add_tables(filler *self) {
             return false;
         }
     }
-    for (uint32_t at = 0; at < table->places.count; at++) {
+    for (uint32_t at = 0; at < table->accounts.count; at++) {
         add_host_time(self, at);
     }
     for (size_t at = 0; at < self->outcome->devices->work.count; at++) {
@@ -241,15 +241,16 @@ static bool add_tables(filler *self) {
 bool nbp_layer_rows_fill(nbp_profile *profile, const nbp_layer_tracer *tracer,
                          const nbp_layer_outcome *outcome) {
     filler self = {profile, tracer, outcome, outcome->devices->measured ? 0 : NBP_NONE,
-                   .op_of_place = calloc(tracer->table.places.count, sizeof *self.op_of_place)};
+                   .op_of_account =
+                       calloc(tracer->table.accounts.count, sizeof *self.op_of_account)};
     profile->views |= NBP_VIEW_LAYERS;
-    bool ok = self.op_of_place && add_tables(&self);
+    bool ok = self.op_of_account && add_tables(&self);
     for (size_t at = 0; ok && at < tracer->spans.count; at++) {
         add_event(&self, &tracer->spans.items[at]);
     }
     add_notes(profile, tracer);
     ok &= !self.text.failed && !profile->incomplete;
-    free(self.op_of_place);
+    free(self.op_of_account);
     nbp_map_free(&self.op_by_key);
     nbp_text_free(&self.text);
     return ok;

@@ -2,26 +2,26 @@
 
 #include "tracer/profile/check.h"
 
-static bool add_place(nbp_layer_table *table, nbp_place place) {
-    nbp_place *slot = nbp_array_push(&table->places);
+static bool add_account(nbp_layer_table *table, nbp_account account) {
+    nbp_account *slot = nbp_array_push(&table->accounts);
     if (slot) {
-        *slot = place;
+        *slot = account;
     }
     return slot;
 }
 
 static bool add_layer(nbp_layer_table *table, nbp_layer layer) {
-    nbp_place own = {.layer = (uint32_t)table->layers.count};
+    nbp_account own = {.layer = (uint32_t)table->layers.count};
     layer.name = nbp_names_keep(&table->names, layer.name);
     layer.path = nbp_names_keep(&table->names, layer.path);
-    layer.place = (uint32_t)table->places.count;
+    layer.account = (uint32_t)table->accounts.count;
     nbp_layer *slot = NULL;
-    if (layer.name && layer.path && add_place(table, own) &&
-        add_place(table, (nbp_place){.layer = own.layer, .is_backward = true}) &&
+    if (layer.name && layer.path && add_account(table, own) &&
+        add_account(table, (nbp_account){.layer = own.layer, .is_backward = true}) &&
         (slot = nbp_array_push(&table->layers))) {
         *slot = layer;
     } else {
-        table->places.count = layer.place;
+        table->accounts.count = layer.account;
     }
     return slot;
 }
@@ -32,8 +32,8 @@ bool nbp_layer_table_init(nbp_layer_table *table) {
 
 void nbp_layer_table_free(nbp_layer_table *table) {
     nbp_array_free(&table->layers);
-    nbp_array_free(&table->places);
-    nbp_map_free(&table->place_by_label);
+    nbp_array_free(&table->accounts);
+    nbp_map_free(&table->account_by_label);
     nbp_map_free(&table->forms_by_name);
     nbp_names_free(&table->names);
 }
@@ -48,20 +48,22 @@ uint32_t nbp_layer_table_add(nbp_layer_table *table, nbp_layer layer) {
 
 /* Returns 0 when there is no room. */
 static uint32_t add_op(nbp_layer_table *table, uint32_t parent, const char *label) {
-    const nbp_place *above = &table->places.items[parent];
-    nbp_place place = {.layer = above->layer, .parent = parent, .is_backward = above->is_backward};
-    uint32_t at = (uint32_t)table->places.count;
-    bool is_added = at < NBP_MOST_PLACES && (place.name = nbp_names_keep(&table->names, label)) &&
-                    add_place(table, place) &&
-                    nbp_map_put(&table->place_by_label, nbp_label_key(parent, label), at);
+    const nbp_account *above = &table->accounts.items[parent];
+    nbp_account account = {
+        .layer = above->layer, .parent = parent, .is_backward = above->is_backward};
+    uint32_t at = (uint32_t)table->accounts.count;
+    bool is_added = at < NBP_MOST_ACCOUNTS &&
+                    (account.name = nbp_names_keep(&table->names, label)) &&
+                    add_account(table, account) &&
+                    nbp_map_put(&table->account_by_label, nbp_label_key(parent, label), at);
     table->is_full |= !is_added;
     return is_added ? at : 0;
 }
 
 uint32_t nbp_layer_table_find_op(nbp_layer_table *table, uint32_t parent, const nbp_op *op) {
     static const uint64_t most_forms[] = {NBP_EXACT_FORMS, NBP_SHAPED_FORMS, UINT64_MAX};
-    uint32_t place = 0;
-    for (size_t level = 0; !place && level < NBP_COUNT(most_forms); level++) {
+    uint32_t account = 0;
+    for (size_t level = 0; !account && level < NBP_COUNT(most_forms); level++) {
         bool is_last = level + 1 == NBP_COUNT(most_forms);
         nbp_label label;
         nbp_label_set(&label, op->name);
@@ -71,17 +73,19 @@ uint32_t nbp_layer_table_find_op(nbp_layer_table *table, uint32_t parent, const 
             op->add_arguments(&label, op, level == 0);
         }
         table->has_folded_forms |= is_last;
-        place = (uint32_t)nbp_map_get(&table->place_by_label, nbp_label_key(parent, label.text));
-        if (place) {
+        account =
+            (uint32_t)nbp_map_get(&table->account_by_label, nbp_label_key(parent, label.text));
+        if (account) {
             break;
         }
         /* Half of the table is kept for ops that have no row at all yet. */
         uint64_t key = nbp_label_key(parent, op->name),
                  forms = nbp_map_get(&table->forms_by_name, key);
-        if (forms < most_forms[level] && (is_last || table->places.count < NBP_MOST_PLACES / 2) &&
-            (place = add_op(table, parent, label.text))) {
+        if (forms < most_forms[level] &&
+            (is_last || table->accounts.count < NBP_MOST_ACCOUNTS / 2) &&
+            (account = add_op(table, parent, label.text))) {
             nbp_map_put(&table->forms_by_name, key, forms + 1);
         }
     }
-    return place ? place : parent;
+    return account ? account : parent;
 }

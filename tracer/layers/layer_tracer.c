@@ -32,17 +32,17 @@ void nbp_walker_begin(nbp_walker *walker) {
 
 /* Gives the time and the nodes since the thread's last event to where it has been. */
 static void catch_up(nbp_layer_tracer *tracer, nbp_walker *walker) {
-    nbp_place *place = &tracer->table.places.items[nbp_walker_place(walker)];
+    nbp_account *account = &tracer->table.accounts.items[nbp_walker_account(walker)];
     int64_t own_ticks = walker->now_ticks - walker->probe_ticks;
-    place->self_ticks += walker->scopes.count ? own_ticks - walker->charged_ticks : 0;
+    account->self_ticks += walker->scopes.count ? own_ticks - walker->charged_ticks : 0;
     walker->charged_ticks = own_ticks;
     nbp_node_owners_set(&tracer->owners,
                         (nbp_node){walker->next_node.thread, walker->claimed_nodes},
-                        walker->next_node.number, place->layer);
+                        walker->next_node.number, account->layer);
     walker->claimed_nodes = walker->next_node.number;
 }
 
-/* A scope in the place where the thread is. NULL when memory runs out. */
+/* A scope in the account where the thread is. NULL when memory runs out. */
 static nbp_scope *push(nbp_layer_tracer *tracer, nbp_walker *walker, const void *token,
                        nbp_scope_kind kind) {
     catch_up(tracer, walker);
@@ -52,7 +52,7 @@ static nbp_scope *push(nbp_layer_tracer *tracer, nbp_walker *walker, const void 
         *scope = (nbp_scope){
             .token = token,
             .kind = kind,
-            .place = above.place,
+            .account = above.account,
             .is_under_node = kind == NBP_IN_OP ? above.is_under_node : kind != NBP_IN_LAYER,
             .is_compiling = above.is_compiling,
         };
@@ -66,13 +66,13 @@ static bool is_compiling(const nbp_walker *walker) {
 }
 
 static void open_span(nbp_layer_tracer *tracer, const nbp_walker *walker, nbp_scope *scope) {
-    if (!tracer->most_spans || tracer->table.places.items[scope->place].layer == NBP_OUTSIDE) {
+    if (!tracer->most_spans || tracer->table.accounts.items[scope->account].layer == NBP_OUTSIDE) {
         return;
     }
     bool has_room = (int64_t)tracer->spans.count < tracer->most_spans;
     nbp_layer_span *span = has_room ? nbp_array_push(&tracer->spans) : NULL;
     if (span) {
-        *span = (nbp_layer_span){walker->thread_id, walker->now_ticks, 0, scope->place};
+        *span = (nbp_layer_span){walker->thread_id, walker->now_ticks, 0, scope->account};
         scope->span = (uint32_t)tracer->spans.count;
     }
     tracer->dropped_spans += !span;
@@ -83,7 +83,8 @@ void nbp_layer_tracer_enter_layer(nbp_layer_tracer *tracer, nbp_walker *walker, 
     nbp_layer_table *table = &tracer->table;
     nbp_scope *scope = push(tracer, walker, token, NBP_IN_LAYER);
     if (scope && layer != NBP_OUTSIDE) {
-        scope->place = nbp_layer_place(table, layer, table->places.items[scope->place].is_backward);
+        scope->account =
+            nbp_layer_account(table, layer, table->accounts.items[scope->account].is_backward);
         table->layers.items[layer].calls++;
         open_span(tracer, walker, scope);
     }
@@ -98,8 +99,8 @@ void nbp_layer_tracer_enter_compiler(nbp_layer_tracer *tracer, nbp_walker *walke
 }
 
 static void call_op(nbp_layer_table *table, nbp_scope *scope, uint32_t parent, const nbp_op *op) {
-    scope->place = nbp_layer_table_find_op(table, parent, op);
-    table->places.items[scope->place].calls += scope->place != parent;
+    scope->account = nbp_layer_table_find_op(table, parent, op);
+    table->accounts.items[scope->account].calls += scope->account != parent;
 }
 
 static bool is_call_of(const char *label, const char *name) {
@@ -112,20 +113,20 @@ void nbp_layer_tracer_enter_op(nbp_layer_tracer *tracer, nbp_walker *walker, con
     if (!scope) {
         return;
     }
-    uint32_t parent = scope->place;
+    uint32_t parent = scope->account;
     call_op(&tracer->table, scope, parent, op);
     if (walker->scopes.count > 1) {
-        bool is_twin =
-            scope->place != parent && is_call_of(tracer->table.places.items[parent].name, op->name);
+        bool is_twin = scope->account != parent &&
+                       is_call_of(tracer->table.accounts.items[parent].name, op->name);
         scope[-1].children++;
-        scope[-1].twin = is_twin ? scope->place : 0;
+        scope[-1].twin = is_twin ? scope->account : 0;
     }
 }
 
 void nbp_layer_tracer_enter_task(nbp_layer_tracer *tracer, nbp_walker *walker, const void *token) {
     nbp_scope *scope = is_compiling(walker) ? NULL : push(tracer, walker, token, NBP_IN_TASK);
     if (scope) {
-        scope->place = nbp_layer_place(&tracer->table, walker->latest_node_layer, true);
+        scope->account = nbp_layer_account(&tracer->table, walker->latest_node_layer, true);
     }
 }
 
@@ -147,9 +148,9 @@ void nbp_layer_tracer_enter_node(nbp_layer_tracer *tracer, nbp_walker *walker, c
     }
     tracer->has_backward = true;
     call_op(&tracer->table, scope,
-            nbp_layer_place(&tracer->table, owner_of(tracer, walker, node), true), op);
+            nbp_layer_account(&tracer->table, owner_of(tracer, walker, node), true), op);
     if (walker->scopes.count > 1 && scope[-1].kind == NBP_IN_TASK && !scope[-1].children++) {
-        scope[-1].place = scope->place;
+        scope[-1].account = scope->account;
         scope--;
     }
     open_span(tracer, walker, scope);
@@ -167,7 +168,7 @@ void nbp_layer_tracer_leave(nbp_layer_tracer *tracer, nbp_walker *walker, const 
     nbp_scope *scope = &walker->scopes.items[depth - 1];
     /* An op that only hands over to another of its overloads is one call, as in torch.profiler. */
     if (scope->kind == NBP_IN_OP && scope->children == 1 && scope->twin) {
-        tracer->table.places.items[scope->twin].calls--;
+        tracer->table.accounts.items[scope->twin].calls--;
     }
     if (scope->span) {
         tracer->spans.items[scope->span - 1].end_ticks = walker->now_ticks;

@@ -1,5 +1,5 @@
 /* Follows threads into and out of modules, ops and autograd nodes, and gives each stretch of their
- * time to one place.
+ * time to one account.
  *
  * It reads no clock and knows neither Python nor torch. No lock and no GIL: see layers.h. */
 #ifndef NBP_TRACER_LAYERS_LAYER_TRACER_H
@@ -19,10 +19,10 @@ typedef enum {
 typedef struct {
     const void *token;
     nbp_scope_kind kind;
-    uint32_t place;
-    uint32_t span;      /* its place in the timeline, plus one; or 0 */
+    uint32_t account;
+    uint32_t span;      /* its index in the timeline, plus one; or 0 */
     uint32_t children;  /* the ops that it has called directly */
-    uint32_t twin;      /* the place of such an op that has its own name; or 0 */
+    uint32_t twin;      /* the account of such an op that has its own name; or 0 */
     bool is_under_node; /* with no module in between */
     bool is_compiling;
 } nbp_scope;
@@ -35,14 +35,14 @@ typedef struct {
     nbp_node next_node;
 
     NBP_ARRAY(nbp_scope) scopes;
-    int64_t charged_ticks, claimed_nodes; /* how far each has been given to a place or a layer */
+    int64_t charged_ticks, claimed_nodes; /* how far each has been given to an account or a layer */
     uint32_t latest_node_layer;
 } nbp_walker;
 
 typedef struct {
     long thread_id;
     int64_t start_ticks, end_ticks; /* the end is 0 while it is open */
-    uint32_t place;
+    uint32_t account;
 } nbp_layer_span;
 
 typedef struct {
@@ -65,8 +65,8 @@ static inline nbp_scope *nbp_walker_top(const nbp_walker *walker) {
     return walker->scopes.count ? &walker->scopes.items[walker->scopes.count - 1] : NULL;
 }
 
-static inline uint32_t nbp_walker_place(const nbp_walker *walker) {
-    return walker->scopes.count ? nbp_walker_top(walker)->place : NBP_OUTSIDE;
+static inline uint32_t nbp_walker_account(const nbp_walker *walker) {
+    return walker->scopes.count ? nbp_walker_top(walker)->account : NBP_OUTSIDE;
 }
 
 /* With NBP_OUTSIDE for `layer`, the thread stays where it is. */

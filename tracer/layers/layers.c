@@ -1,8 +1,8 @@
 #include "tracer/layers/layers.h"
 
-#include "tracer/clock.h"
 #include "tracer/layers/torch/arguments.h"
-#include "tracer/thread.h"
+#include "tracer/recording/clock.h"
+#include "tracer/recording/thread.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -170,7 +170,7 @@ nbp_layers_position nbp_layers_where(void) {
     const nbp_scope *top =
         current_run && own.run == current_run ? nbp_walker_top(&own.walker) : NULL;
     if (top) {
-        position.layer = tracer->table.places.items[top->place].layer;
+        position.layer = tracer->table.accounts.items[top->account].layer;
         position.is_sealed =
             top->is_compiling || tracer->table.layers.items[position.layer].is_compiled;
         position.is_recomputed = top->is_under_node;
@@ -212,6 +212,6 @@ void nbp_layers_leave(const void *token) {
     }
 }
 
-uint32_t nbp_layers_current_place(void) {
-    return current_run && own.run == current_run ? nbp_walker_place(&own.walker) : NBP_OUTSIDE;
+uint32_t nbp_layers_current_account(void) {
+    return current_run && own.run == current_run ? nbp_walker_account(&own.walker) : NBP_OUTSIDE;
 }

@@ -41,7 +41,7 @@ void nbp_layers_enter(const void *token, uint32_t layer, int64_t since_ticks);
 void nbp_layers_enter_compiler(const void *token);
 void nbp_layers_leave(const void *token);
 
-/* The calling thread's place, for a site. Takes no lock. */
-uint32_t nbp_layers_current_place(void);
+/* The calling thread's account, for a site. Takes no lock. */
+uint32_t nbp_layers_current_account(void);
 
 #endif

@@ -7,7 +7,7 @@
 #define NBP_TRACER_LINES_CHAINS_H
 
 #include "tracer/lines/sources.h"
-#include "tracer/stack.h"
+#include "tracer/recording/stack.h"
 
 enum {
     NBP_MOST_CHAINS = 1 << 19

@@ -9,8 +9,8 @@ typedef struct {
 
 static bool sum_chains(line_sums *sums, const nbp_line_tracer *tracer, const nbp_outcome *outcome) {
     const nbp_chains *chains = tracer->chains;
-    nbp_tally *tallies = nbp_tally_places(&tracer->shares, chains->ticks.items, chains->all.count,
-                                          nbp_site_chain, outcome);
+    nbp_tally *tallies = nbp_tally_buckets(&tracer->shares, chains->ticks.items, chains->all.count,
+                                           nbp_site_chain, outcome);
     if (!tallies) {
         return false;
     }

@@ -5,7 +5,7 @@
 #define NBP_TRACER_LINES_LINE_ROWS_H
 
 #include "tracer/lines/line_tracer.h"
-#include "tracer/tally.h"
+#include "tracer/recording/tally.h"
 
 bool nbp_line_rows_fill(nbp_profile *profile, const nbp_line_tracer *tracer,
                         const nbp_outcome *outcome);

@@ -1,6 +1,6 @@
 #include "tracer/lines/line_tracer.h"
 
-#include "tracer/clock.h"
+#include "tracer/recording/clock.h"
 
 static nbp_line_tracer *active; /* under the lock */
 

@@ -4,9 +4,9 @@
 #ifndef NBP_TRACER_LINES_LINE_TRACER_H
 #define NBP_TRACER_LINES_LINE_TRACER_H
 
-#include "tracer/budget.h"
 #include "tracer/lines/chains.h"
-#include "tracer/thread.h"
+#include "tracer/recording/thread.h"
+#include "tracer/sampling/budget.h"
 
 typedef struct {
     int64_t probe_ticks; /* of any probe that fires */

@@ -1,6 +1,6 @@
 #include "tracer/lines/sources.h"
 
-#include "tracer/thread.h"
+#include "tracer/recording/thread.h"
 
 bool nbp_sources_add_row(nbp_sources *sources, const char *file, int32_t line, const char *text) {
     nbp_source_row filled = {.file = nbp_names_keep(&sources->names, file),

@@ -4,7 +4,7 @@
 #ifndef NBP_TRACER_LINES_SOURCES_H
 #define NBP_TRACER_LINES_SOURCES_H
 
-#include "tracer/plan/plan.h"
+#include "tracer/lines/plan/plan.h"
 
 typedef struct {
     const char *file, *text;

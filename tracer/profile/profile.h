@@ -60,7 +60,7 @@ typedef struct {
     int64_t busy_ns; /* time in which any of our work ran on it: overlaps count once */
 } nbp_device_row;
 
-/* Calls that an accelerator layer routed. All times are host wall time. */
+/* Calls that an accelerator routed. All times are host wall time. */
 typedef struct {
     const char *name;
     int64_t accelerated_calls, accelerated_ns, fallback_calls, fallback_ns;

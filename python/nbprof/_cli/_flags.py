@@ -5,8 +5,9 @@ import shlex
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from nbprof import _export, _options, _saving
+from nbprof import _options
 from nbprof._options import ProfileOptions
+from nbprof._results import _export, _saving
 
 if TYPE_CHECKING:
     Commands: TypeAlias = argparse._SubParsersAction[argparse.ArgumentParser]

@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from nbprof import _history, _options
+from nbprof import _options
 from nbprof._cli._cell_names import CellNames, run_ns
 from nbprof._core import profile as _native
 from nbprof._core.profile import Data
 from nbprof._options import ProfileOptions
+from nbprof._results import _history
 
 _MAGICS = {"functions": "%%profile", "lines": "%%line_profile"}
 _OPTIONS_VARIABLE = "_nbprof_run_options"

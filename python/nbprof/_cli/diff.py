@@ -5,11 +5,11 @@ import math
 import sys
 from functools import partial
 
-from nbprof import _report
 from nbprof._cli import _flags
 from nbprof._core.report import NOISE_PERCENT
-from nbprof._diff import Diff
-from nbprof._profile import Profile, load
+from nbprof._results import _report
+from nbprof._results._diff import Diff
+from nbprof._results._profile import Profile, load
 
 
 def add_to(commands: _flags.Commands) -> None:

@@ -13,6 +13,6 @@ def add_to(commands: _flags.Commands) -> None:
 
 
 def _examine(arguments: argparse.Namespace) -> None:
-    from nbprof import _doctor  # slow to import
+    from nbprof._cli import _doctor  # slow to import
 
     print(_doctor.report(_options.setting(_flags.options_of(arguments), "cupti_path")))

@@ -2,8 +2,8 @@
 
 import argparse
 
-from nbprof import _export, _profile, _saving
 from nbprof._cli import _flags
+from nbprof._results import _export, _profile, _saving
 
 
 def add_to(commands: _flags.Commands) -> None:

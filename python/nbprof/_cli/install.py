@@ -6,9 +6,9 @@ import os
 import re
 import sys
 
-from nbprof import _saving
 from nbprof._cli import _flags
 from nbprof._core.profile import write_file
+from nbprof._results import _saving
 
 
 def add_to(commands: _flags.Commands) -> None:

@@ -7,11 +7,13 @@ import sys
 import threading
 from typing import NoReturn
 
-from nbprof import _callables, _export, _options, _report, _saving
+from nbprof import _options
 from nbprof._cli import _flags, _script
 from nbprof._options import ProfileOptions
-from nbprof._recording import Recording
-from nbprof._session import Session
+from nbprof._recording._recording import Recording
+from nbprof._recording._session import Session
+from nbprof._results import _export, _report, _saving
+from nbprof._sources import _callables
 
 _RANKED_ROWS = 20
 _USAGE = """nbprof run [options] script.py [args ...]

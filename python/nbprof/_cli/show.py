@@ -2,8 +2,8 @@
 
 import argparse
 
-from nbprof import _profile, _report, _saving
 from nbprof._cli import _flags
+from nbprof._results import _profile, _report, _saving
 
 
 def add_to(commands: _flags.Commands) -> None:

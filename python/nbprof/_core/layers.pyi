@@ -10,7 +10,7 @@ LOADS_COMPILER: int
 def learn(show_samples: Callable[[], None], /) -> None:
     """Learn to read this torch's ops, or raise OSError. Until then, only modules are recorded."""
 
-def open(privacy: Callable[[], AbstractContextManager[object]], on_compiler: Callable[[], None], /) -> bool:
+def open(disable_modes: Callable[[], AbstractContextManager[object]], on_compiler: Callable[[], None], /) -> bool:
     """Claim the process's one layer recording. False if it is taken; then call nothing below."""
 
 def watch(role: int, code: CodeType, /) -> None:

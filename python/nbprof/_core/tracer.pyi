@@ -12,7 +12,7 @@ PLUMBING: int
 
 _Method = TypeVar("_Method", bound=Callable[..., None])
 
-def insistent(method: _Method, /) -> _Method:
+def retry_on_interrupt(method: _Method, /) -> _Method:
     """For a method that must reach its end: after a KeyboardInterrupt it is called once more, and that is raised."""
 
 @final

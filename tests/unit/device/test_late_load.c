@@ -1,7 +1,7 @@
 /* A process that has no OpenCL yet. The tests depend on their order. */
 #include "recorder.h"
 
-#include "tracer/device/libraries.h"
+#include "tracer/hooks/libraries.h"
 
 #include <dlfcn.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #include "recorder.h"
 #include "spinner.h"
 
-#include "tracer/device/libraries.h"
 #include "tracer/device/opencl/api.h"
+#include "tracer/hooks/libraries.h"
 
 #include <CL/cl_icd.h>
 #include <pthread.h>

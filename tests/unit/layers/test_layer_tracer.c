@@ -7,7 +7,7 @@
 #include <cmocka.h>
 
 #include "tracer/layers/layer_rows.h"
-#include "tracer/site.h"
+#include "tracer/recording/site.h"
 
 static nbp_layer_tracer *tracer;
 static nbp_walker walker;
@@ -138,7 +138,7 @@ static void an_op_and_its_only_overload_are_one_call(void **state) {
     devices.measured = true;
     for (int count = 0; count < 3; count++) {
         nbp_device_work *work = nbp_array_push(&devices.work);
-        *work = (nbp_device_work){nbp_site_of(count, 0, nbp_walker_place(&walker)),
+        *work = (nbp_device_work){nbp_site_of(count, 0, nbp_walker_account(&walker)),
                                   nbp_profile_keep(profile, count ? "divide" : "divide_fast"),
                                   .device_ns = 100};
     }
@@ -168,18 +168,18 @@ static void records_may_end_out_of_order_or_never_have_begun(void **state) {
 static void the_table_is_bounded_and_loses_no_time(void **state) {
     (void)state;
     enter_new_layer(0, "root", NBP_OUTSIDE);
-    for (int64_t count = 0; count < NBP_MOST_PLACES + 10; count++) {
+    for (int64_t count = 0; count < NBP_MOST_ACCOUNTS + 10; count++) {
         nbp_label name;
         nbp_label_set(&name, "step ");
         nbp_label_add_integer(&name, count);
         enter_op(count, name.text, &outer);
         leave(count + 1, &outer);
     }
-    leave(NBP_MOST_PLACES + 10, &module);
-    assert_int_equal(tracer->table.places.count, NBP_MOST_PLACES);
+    leave(NBP_MOST_ACCOUNTS + 10, &module);
+    assert_int_equal(tracer->table.accounts.count, NBP_MOST_ACCOUNTS);
     assert_true(tracer->table.is_full);
     fill();
-    assert_int_equal(profile->layers.items[0].host_ns, NBP_MOST_PLACES + 10);
+    assert_int_equal(profile->layers.items[0].host_ns, NBP_MOST_ACCOUNTS + 10);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)

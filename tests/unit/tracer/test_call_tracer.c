@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-/* These two stand in for tracer/clock.c, which the linker then leaves out. */
+/* These two stand in for tracer/recording/clock.c, which the linker then leaves out. */
 bool nbp_clock_is_tsc;
 static int64_t now_ns = 1;
 
@@ -82,7 +82,7 @@ static void the_probes_cost_comes_off_both_sides_of_a_call(void **state) {
 
 static void the_cost_follows_the_processors_speed_but_not_an_interruption(void **state) {
     (void)state;
-    nbp_call_costs calibrated = {.entry[NBP_ENTRY_CALL] = {30, 50}, .yardstick_ticks = 1000};
+    nbp_call_costs calibrated = {.entry[NBP_ENTRY_CALL] = {30, 50}, .reference_task_ticks = 1000};
     nbp_call_tracer_set_costs(&tracer, &calibrated);
     nbp_call_tracer_rescale(&tracer, 1000000);
     assert_in_range(nbp_call_probe_ticks(&tracer.costs, NBP_ENTRY_CALL), 80, 90);

@@ -1,5 +1,5 @@
 /* When the sampler takes its samples, for costs that are given. */
-#include "tracer/pace.h"
+#include "tracer/sampling/pace.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

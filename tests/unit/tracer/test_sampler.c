@@ -1,8 +1,8 @@
 /* The sampler's thread, against threads that begin and end while it reads them. */
-#include "tracer/sampler.h"
+#include "tracer/sampling/sampler.h"
 
-#include "tracer/clock.h"
-#include "tracer/thread.h"
+#include "tracer/recording/clock.h"
+#include "tracer/recording/thread.h"
 
 #include <pthread.h>
 #include <sched.h>

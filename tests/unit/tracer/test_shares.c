@@ -1,6 +1,6 @@
 /* How samples divide measured time, and when a probe becomes hot. */
-#include "tracer/budget.h"
-#include "tracer/shares.h"
+#include "tracer/sampling/budget.h"
+#include "tracer/sampling/shares.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -5,11 +5,12 @@
 #include "tracer/device/cuda/collection.h"
 #include "tracer/device/cuda/driver.h"
 #include "tracer/device/cuda/loader.h"
+#include "tracer/device/cuda/other_profilers.h"
 #include "tracer/device/cuda/recording.h"
-#include "tracer/device/cuda/rivals.h"
 
 typedef struct {
-    pthread_mutex_t lock; /* over starting and ending collection: a rival ends it on its thread */
+    pthread_mutex_t
+        lock; /* over starting and ending collection: another profiler ends it on its thread */
     const nbp_device_settings *settings;
     nbp_ledger *ledger;
     const nbp_cuda_driver *driver; /* NULL until the process loads it */
@@ -51,7 +52,7 @@ static void start(const nbp_device_settings *settings, nbp_ledger *ledger) {
 typedef enum {
     AT_ONCE,
     AFTER_WAITING,
-    FOR_A_RIVAL
+    FOR_ANOTHER_PROFILER
 } ending;
 
 static int64_t end_collection(ending how) {
@@ -60,16 +61,16 @@ static int64_t end_collection(ending how) {
     if (state.is_collecting) {
         waited_ns = how == AFTER_WAITING ? nbp_cuda_collection_await(state.driver) : 0;
         nbp_cuda_collection_stop(&state.shutdown);
-        nbp_cuda_rivals_admit();
+        nbp_other_profilers_admit();
         state.is_collecting = false;
-        state.made_way = how == FOR_A_RIVAL;
+        state.made_way = how == FOR_ANOTHER_PROFILER;
     }
     pthread_mutex_unlock(&state.lock);
     return waited_ns;
 }
 
 static void make_way(void) {
-    end_collection(FOR_A_RIVAL);
+    end_collection(FOR_ANOTHER_PROFILER);
 }
 
 static void begin_collection(void) {
@@ -82,7 +83,7 @@ static void begin_collection(void) {
         state.is_collecting = nbp_cuda_collection_start(
             state.cupti, state.ledger, (size_t)settings->max_device_records, &state.failure);
         if (state.is_collecting) {
-            nbp_cuda_rivals_hold();
+            nbp_other_profilers_hold();
         }
         pthread_mutex_unlock(&state.lock);
     }
@@ -93,7 +94,7 @@ static void attach(void) {
         begin_collection();
     }
     if (state.cupti) {
-        nbp_cuda_rivals_watch(state.cupti, make_way);
+        nbp_other_profilers_watch(state.cupti, make_way);
     }
 }
 
@@ -141,7 +142,7 @@ static int64_t flush(void) {
 
 static void stop(void) {
     end_collection(AT_ONCE);
-    nbp_cuda_rivals_unwatch();
+    nbp_other_profilers_unwatch();
 }
 
 static void abandon(void) {

@@ -1,7 +1,7 @@
 #include "tracer/device/cuda/loader.h"
 
 #include "base/array.h"
-#include "tracer/device/libraries.h"
+#include "tracer/hooks/libraries.h"
 
 #include <dlfcn.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 #include "tracer/device/opencl/hooks.h"
 
-#include "tracer/device/libraries.h"
 #include "tracer/device/opencl/vendors.h"
+#include "tracer/hooks/libraries.h"
 
 #include <stdlib.h>
 #include <string.h>

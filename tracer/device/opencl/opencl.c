@@ -1,7 +1,7 @@
 /* The OpenCL back end: its start, its final wait and its stop. */
 #include "tracer/device/back_end.h"
-#include "tracer/device/opencl/leftovers.h"
 #include "tracer/device/opencl/recording.h"
+#include "tracer/device/opencl/retained_events.h"
 #include "tracer/device/opencl/vendors.h"
 #include "tracer/device/pause.h"
 
@@ -128,12 +128,12 @@ static void stop(void) {
     pthread_mutex_unlock(&recording->lock);
     nbp_cl_hooks_remove();
     nbp_cl_commands_release(&commands);
-    nbp_cl_leftovers_sweep();
+    nbp_cl_retained_events_sweep();
     nbp_cl_queues_free(&queues);
 }
 
 static void abandon(void) {
-    nbp_cl_leftovers_abandon();
+    nbp_cl_retained_events_abandon();
     *recording = (nbp_cl_recording){.lock = PTHREAD_MUTEX_INITIALIZER};
 }
 

@@ -1,6 +1,6 @@
 #include "tracer/device/opencl/pending.h"
 
-#include "tracer/device/opencl/leftovers.h"
+#include "tracer/device/opencl/retained_events.h"
 
 enum {
     MIN_LAUNCHES_PER_SWEEP = 32
@@ -96,7 +96,7 @@ void nbp_cl_command_release(const nbp_cl_command *command) {
     void *events[] = {command->event, command->ready, command->done};
     for (size_t at = 0; at < NBP_COUNT(events); at++) {
         if (events[at] && command->is_shadowed_on_pocl && !command->has_succeeded) {
-            nbp_cl_leftovers_keep(command->cl, events[at]);
+            nbp_cl_retained_events_keep(command->cl, events[at]);
         } else if (events[at]) {
             command->cl->clReleaseEvent(events[at]);
         }

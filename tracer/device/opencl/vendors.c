@@ -1,7 +1,7 @@
 #include "tracer/device/opencl/vendors.h"
 
 #include "base/array.h"
-#include "tracer/device/libraries.h"
+#include "tracer/hooks/libraries.h"
 
 #include <dlfcn.h>
 #include <string.h>

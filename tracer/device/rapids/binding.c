@@ -4,8 +4,8 @@
  * do warnings and tracebacks. They never raise an error of their own. */
 #include "tracer/profile/binding.h"
 
-#include "tracer/clock.h"
 #include "tracer/device/rapids/dispatches.h"
+#include "tracer/recording/clock.h"
 
 typedef struct {
     PyObject_HEAD

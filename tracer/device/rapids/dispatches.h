@@ -1,7 +1,7 @@
-/* Calls that an accelerator layer routed to the GPU or the CPU, summed by name and by line.
+/* Calls that an accelerator routed to the GPU or the CPU, summed by name and by line.
  *
  * No lock and no GIL. A zeroed one is empty. A name's time includes the routed calls inside it, as
- * in the layers' own profilers; a line counts each moment once, for the innermost call. */
+ * in the accelerators' own profilers; a line counts each moment once, for the innermost call. */
 #ifndef NBP_TRACER_DEVICE_RAPIDS_DISPATCHES_H
 #define NBP_TRACER_DEVICE_RAPIDS_DISPATCHES_H
 

@@ -1,0 +1,1 @@
+"""The magics: how a profile joins IPython's running of a cell."""

@@ -1,0 +1,1 @@
+"""A profile's life: its options become a recording, and that a result."""

@@ -1,0 +1,191 @@
+"""Hands the tracer its options, its source and its code objects."""
+
+import ast
+import os
+from collections.abc import Iterable, Mapping
+from types import CodeType
+from typing import Any
+
+from nbprof._adapters import _rapids
+from nbprof._adapters._layers import Layers
+from nbprof._core import profile, tracer
+from nbprof._core.profile import Data
+from nbprof._options import ProfileOptions, setting
+from nbprof._sources import _callables, _origins, _sources
+from nbprof._sources._callables import Wanted
+from nbprof._sources._copies import Copies
+from nbprof._sources._sources import Source
+
+_running: set["Recording"] = set()
+
+
+def _leave_the_child_alone() -> None:
+    for recording in tuple(_running):
+        recording.close()
+
+
+os.register_at_fork(after_in_child=_leave_the_child_alone)
+
+
+class Recording:
+    """Add the cell first, so that its rows come first. Raises ValueError for what the options name and is not there."""
+
+    def __init__(self, options: ProfileOptions, views: set[str], namespace: Mapping[str, Any] | None = None) -> None:
+        self.outermost: CodeType | None = None
+        """The running code that a `with` block stands in."""
+        self.is_script = False
+        """What is profiled is a file, and no cell."""
+        self._traces_lines = "lines" in views
+        self._namespace = namespace or {}
+        self._copies = Copies()
+        self._wanted: list[Wanted] = []
+        if self._traces_lines:
+            for function in options.functions:
+                self._wanted += _callables.of_function(function, self._namespace)
+            self._wanted += [_callables.of_module(module, self._namespace) for module in options.modules]
+        self._notes: list[str] = []
+        if not self._traces_lines and (options.functions or options.modules):
+            self.note("-f and -m add source to the line view. The function view lists every function anyway.")
+        if not options.layers and (options.depth or options.min_share):
+            self.note("--depth and --min-share prune the layer tree, which only --layers records.")
+        self._cell: Source | None = None
+        self._text = 0
+        self._dispatches: _rapids.Watch | None = None
+        has_timeline = options.timeline or options.save_path is not None
+        max_events = setting(options, "max_events") if has_timeline else 0
+        self._layers = Layers(max_events, self.note) if options.layers and options.enable else None
+        self._recorder = tracer.Recorder(
+            lines=self._traces_lines,
+            calls="functions" in views,
+            sample=options.sample,
+            sample_interval_ns=setting(options, "sample_interval_us") * 1000,
+            max_events=max_events,
+            device=options.device,
+            cupti_path=setting(options, "cupti_path") or None,
+            max_device_records=setting(options, "max_device_records"),
+            origins=_origins.rules(),
+        )
+        self._is_open, self._has_result = True, False
+
+    def note(self, sentence: str) -> None:
+        self._notes.append(sentence)
+
+    def add_cell(self, source: Source) -> None:
+        """Give the cell its rows. Those of no text, as from `add_text`, are shown as not measured."""
+        self._cell = source
+        self._recorder.add_rows(source.file, list(enumerate(source.typed, 1)))
+
+    def add_text(self, tree: ast.Module | None, numbers: Iterable[int]) -> int:
+        """Add a part of the cell, as parsed. Without a tree its lines get time, and no hits."""
+        assert self._cell is not None
+        count = len(self._cell.typed)
+        rows = [-1, *(number - 1 if number <= count else -1 for number in numbers)]
+        if self._is_open:
+            # Lines that IPython dropped or joined are traced too, and never run.
+            self._recorder.set_traced(0, count if tree else max(rows) + 1, True)
+            self._text = self._recorder.add_text(tree, rows)
+        return self._text
+
+    def add_source(self, file: str, text: str) -> None:
+        """Make a whole file the cell."""
+        self.is_script = True
+        self.add_whole(_sources.of_text(file, text))
+
+    def add_whole(self, source: Source) -> None:
+        self.add_cell(source)
+        self.add_text(source.parse() if self._traces_lines else None, source.numbers)
+
+    def add_code(self, code: CodeType, text: int | None = None, *, top_level: bool = True) -> None:
+        """Trace code that was compiled from a text of the cell: the latest, unless told."""
+        if self._is_open:
+            self._recorder.add_code(code, self._text if text is None else text, top_level)
+            if self._traces_lines:
+                self._copies.watch(code, self._namespace, self._row_of_cell_line)
+
+    def _row_of_cell_line(self, line: int) -> int:
+        numbers = self._cell.numbers if self._cell else []
+        return (numbers[line - 1] if line <= len(numbers) else line) - 1
+
+    def add_wanted(self, wanted: list[Wanted]) -> None:
+        self._wanted += wanted
+
+    def _add_file(self, wanted: list[Wanted]) -> None:
+        source = wanted[0].source
+        if self._cell and (self._cell.file, self._cell.python) == (source.file, source.python):
+            text = self._text
+            row_of = {line: line - 1 for line in source.numbers}
+        else:
+            shown = set(range(1, len(source.typed) + 1))
+            if not any(each.whole_file for each in wanted):
+                codes = (code for each in wanted for code in each.codes)
+                spans = (source.numbers[code.co_firstlineno - 1 : _sources.last_line(code)] for code in codes)
+                shown &= {number for span in spans if span for number in range(span[0], span[-1] + 1)}
+            try:
+                tree = source.parse()
+            except (SyntaxError, ValueError):
+                self.note(f"{source.file} was not traced: it has changed since it was loaded, and does not parse.")
+                return
+            first = self._recorder.add_rows(source.file, [(line, source.typed[line - 1]) for line in sorted(shown)])
+            row_of = {line: row for row, line in enumerate(sorted(shown), first)}
+            self._recorder.set_traced(first, first + len(row_of), True)
+            text = self._recorder.add_text(tree, [-1, *(row_of.get(line, -1) for line in source.numbers)])
+        rows = {line: row_of[typed] for line, typed in enumerate(source.numbers, 1) if typed in row_of}
+        for each in wanted:
+            for code in each.codes:
+                self._recorder.add_code(code, text, False)
+                self._copies.watch(code, each.namespace, rows.get)
+
+    def start(self) -> None:
+        by_file: dict[str, list[Wanted]] = {}
+        for wanted in self._wanted:
+            by_file.setdefault(wanted.source.file, []).append(wanted)
+        for group in by_file.values():
+            self._add_file(group)
+        self._dispatches = _rapids.start(self._recorder.current_line)
+        _running.add(self)
+        try:
+            if self._layers:
+                self._layers.open()
+            self._recorder.start(self.outermost)
+            if self._layers:
+                self._layers.start()
+        except BaseException:
+            self.close()
+            raise
+
+    def elapsed_ns(self) -> int:
+        return self._recorder.elapsed_ns() if self._is_open else 0
+
+    def stop(self) -> Data:
+        if self._is_open:
+            if self._layers:
+                self._layers.stop()
+            self._recorder.halt()
+            for row in self._copies.unseen_rows(self.note):
+                self._recorder.set_traced(row, row + 1, False)
+            self._is_open, self._has_result = False, True
+        if self._has_result:
+            data = self._recorder.stop()
+            self._copies.note_inlined(data)
+        else:
+            data = profile.empty()
+            data.note("Nothing was recorded in this process: it was forked from the one that was being profiled.")
+        if self.is_script:
+            data.mark_as_script()
+        self._finish(data)
+        for sentence in self._notes:
+            data.note(sentence.encode(errors="replace").decode())
+        return data
+
+    def _finish(self, data: Data) -> None:
+        _running.discard(self)
+        if self._layers:
+            self._layers.close()
+        dispatches, self._dispatches = self._dispatches, None
+        if dispatches:
+            dispatches.finish(data)
+
+    def close(self) -> None:
+        self._is_open = self._has_result = False
+        self._recorder.close()
+        self._finish(profile.empty())

@@ -1,0 +1,29 @@
+"""What happens when a magic or a `with` block ends: its report, and the files that it was asked for."""
+
+from nbprof._options import ProfileOptions
+from nbprof._recording._session import Session
+from nbprof._results import _history, _report
+from nbprof._results._profile import Profile
+from nbprof._results._saving import style_of, write_files
+
+
+def deliver(session: Session, view: str, options: ProfileOptions, *, when_idle: bool) -> None:
+    """`when_idle` also shows the note of a rank that did not record."""
+    if not options.quiet and (session.records or when_idle):
+        try:
+            _report.show(session.profile._data, view, style_of(options))
+        except (OSError, ValueError) as error:
+            _report.warn(f"The report could not be shown: {error}. The profile is still in nbprof.last().")
+    try:
+        write_files(session.profile, view, options)
+    except (OSError, ValueError) as error:
+        # The code has run, and its own result or exception comes first.
+        _report.warn(f"{error}. The profile is still in nbprof.last().")
+
+
+def deliver_note(note: str) -> None:
+    """For a magic that could record nothing: an empty profile that says why."""
+    profile = Profile()
+    profile._data.note(note)
+    _history.remember(profile)
+    _report.show(profile._data, None, _report.Style())

@@ -1,0 +1,207 @@
+"""The policy around one recording: which ranks record, over which steps, and where the result is saved."""
+
+import os
+from collections.abc import Callable
+from typing import Protocol
+
+from nbprof._adapters import _optimizer, _ranks
+from nbprof._core import profile as _native
+from nbprof._core.profile import Data
+from nbprof._core.tracer import retry_on_interrupt
+from nbprof._options import ProfileOptions
+from nbprof._results import _history, _report, _saving
+from nbprof._results._profile import Profile
+from nbprof._results._saving import check_files, style_of
+
+_MOST_STEPS = 100_000
+
+# What step() calls: one function for each session that counts its steps.
+_listeners: list[Callable[[], None]] = []
+os.register_at_fork(after_in_child=_listeners.clear)
+
+
+def step() -> None:
+    """End a step of the job. It does nothing outside a profile, and where `step_on` counts the steps."""
+    if _listeners:
+        for listener in tuple(_listeners):
+            listener()
+
+
+class Recorder(Protocol):
+    """What a session needs of a recording."""
+
+    def start(self) -> None: ...
+    def stop(self) -> Data:
+        """After an interrupt it is called again, and gives the same."""
+
+    def elapsed_ns(self) -> int: ...
+    def close(self) -> None: ...
+
+
+def _reason_not_to_record(options: ProfileOptions, job: _ranks.JobRank, magic: bool) -> str | None:
+    if not options.enable:
+        return "Nothing was recorded, because enable is False."
+    if options.all_ranks or (magic and not options.ranks):
+        return None
+    ranks = sorted(set(options.ranks)) or [0]
+    if job.world_size is not None and ranks[-1] >= max(job.world_size, 1):
+        raise ValueError(f"there is no rank {ranks[-1]}: ranks count from 0, and the world size is {job.world_size}")
+    if job.rank in ranks:
+        return None
+    return f"Nothing was recorded on rank {job.rank}. The ranks that record are: {', '.join(map(str, ranks))}."
+
+
+def _steps(count: int) -> str:
+    return "1 step" if count == 1 else f"{count} steps"
+
+
+class Session:
+    """One profile, from `begin` to `end`. It closes `recording` when it ends, or fails to begin.
+
+    The constructor raises ValueError or OSError for options that cannot be met. `options` come from `resolve`.
+    """
+
+    def __init__(self, options: ProfileOptions, *, magic: bool, recording: Recorder) -> None:
+        self.profile = Profile()
+        self._options = options
+        self._recording = recording
+        self._process = os.getpid()
+        self._step = 0
+        self._first_step = options.step_start or 0
+        self._steps: list[tuple[int, int, int]] = []
+        self._step_start_ns = 0
+        self._stop_counting: Callable[[], None] | None = None
+        self._running = self._finished = False
+        try:
+            job = _ranks.current()
+            self._rank = job.rank
+            self._idle_note = _reason_not_to_record(options, job, magic)
+            self._folder = None
+            if self.records:
+                check_files(options)
+                self._folder = None if options.save_path is None else _saving.prepare_folder(options.save_path)
+        except BaseException:
+            recording.close()
+            raise
+
+    @property
+    def records(self) -> bool:
+        """Whether this rank records at all."""
+        return self._idle_note is None
+
+    def begin(self) -> None:
+        """Start recording, or wait for the first step of the window."""
+        if not self.records:
+            return
+        try:
+            if self._options.step_on:
+                self._stop_counting = _optimizer.watch_steps(self._end_step)
+            else:
+                _listeners.append(self._end_step)
+                self._stop_counting = self._stop_listening
+            if self._first_step == 0:
+                self._recording.start()
+                self._running = True
+        except BaseException:
+            self._running = False
+            self._release()
+            raise
+
+    @retry_on_interrupt
+    def end(self) -> None:
+        """Stop, fill the profile, remember it and save it. Calling it again does nothing."""
+        if self._running:
+            self._finish(self._early_end_note())
+        elif not self._finished:
+            self._give_up(self._idle_note or self._missed_window_note(), warn=self.records)
+        self._release()
+
+    def abandon(self) -> None:
+        """Stop, and leave no profile."""
+        self._running, self._finished = False, True
+        self._release()
+
+    def _stop_listening(self) -> None:
+        if self._end_step in _listeners:
+            _listeners.remove(self._end_step)
+
+    def _release(self) -> None:
+        if self._stop_counting:
+            self._stop_counting()
+            self._stop_counting = None
+        self._recording.close()
+
+    def _end_step(self) -> None:
+        self._step += 1
+        if self._running:
+            now_ns = self._recording.elapsed_ns()
+            if len(self._steps) < _MOST_STEPS:
+                self._steps.append((self._step - 1, self._step_start_ns, now_ns - self._step_start_ns))
+            self._step_start_ns = now_ns
+            if self._step == self._options.step_end:
+                # Saved now, not at the end: a long job may be killed, or run for days.
+                self._finish(None)
+        elif self._step == self._first_step:
+            try:
+                self._recording.start()
+                self._running = True
+            except Exception as error:  # the job is under way, and must go on
+                self._give_up(f"Nothing was recorded: {error}", warn=True)
+
+    def _how_steps_end(self) -> str:
+        if self._step:
+            return ""
+        return " No torch optimizer took a step." if self._options.step_on else " Call nbprof.step() to end each step."
+
+    def _missed_window_note(self) -> str:
+        if self._step >= self._first_step:
+            return "Nothing was recorded, because an interrupt came as the profile began."
+        return (
+            f"Nothing was recorded: the job ended after {_steps(self._step)}, and never reached step "
+            f"{self._first_step}.{self._how_steps_end()}"
+        )
+
+    def _early_end_note(self) -> str | None:
+        end = self._options.step_end
+        if end is None:
+            return None
+        return (
+            f"The job ended inside the step window {self._first_step}:{end}, after {_steps(self._step)}. "
+            f"What ran of step {self._step} is included.{self._how_steps_end()}"
+        )
+
+    def _warn(self, note: str) -> None:
+        """For what a quiet profile would otherwise hide. Any other shows its notes in the report."""
+        self.profile._data.note(note.encode(errors="replace").decode())
+        if self._options.quiet:
+            _report.warn(note)
+
+    def _fill(self, data: Data) -> None:
+        self._stop_listening()
+        data.set_rank(self._rank)
+        self.profile._fill(data, style_of(self._options))
+        self._running, self._finished = False, True
+        _history.remember(self.profile)
+
+    def _give_up(self, note: str, *, warn: bool) -> None:
+        self._fill(_native.empty())
+        (self._warn if warn else self.profile._data.note)(note)
+
+    def _finish(self, note: str | None) -> None:
+        try:
+            data = self._recording.stop()
+        except Exception as error:
+            self._give_up(f"The recording was lost: {error!r}", warn=True)
+            return
+        self._fill(data)
+        for row in self._steps:
+            data.add_step(*row)
+        if (unlisted := self._step - self._first_step - len(self._steps)) > 0:
+            data.note(f"Only the first {_MOST_STEPS:,} steps are listed; the other {unlisted:,} are in the totals.")
+        if note:
+            data.note(note)
+        if self._folder is not None and os.getpid() == self._process:
+            try:
+                _saving.save_in(self._folder, self.profile, self._options)
+            except (OSError, ValueError, MemoryError) as error:
+                self._warn(f"The profile could not be saved: {error}. It is still in nbprof.last().")

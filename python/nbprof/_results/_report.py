@@ -1,0 +1,119 @@
+"""Puts a profile's report where the user is: a notebook, a terminal or a file. C renders it."""
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from nbprof._core import report
+from nbprof._core.profile import Data
+from nbprof._results import _highlight
+
+# No report passes 500 kB. In a notebook, its two forms share that.
+_FILE_BYTES = 490_000
+_HTML_BYTES = 380_000
+_PLAIN_BYTES = 90_000
+
+# One character for one, so that columns stay aligned where the stream cannot encode ours.
+_ASCII = str.maketrans("█▉▊▋▌▍▎▏µ×±→", "#####|||ux~>")
+
+Renderer = Callable[..., str]
+"""Takes a format ("text", "html" or "page") and the keywords of `report.render`."""
+
+
+@dataclass(frozen=True)
+class Style:
+    """Which rows a report shows, and in what order."""
+
+    sort: str | None = None
+    limit: int | None = None
+    depth: int | None = None
+    min_share: float | None = None
+
+
+def text(data: Data, view: str | None, style: Style) -> str:
+    """The report as plain text. A limit that the user set is met, whatever the size."""
+    return _renderer(data, view, style)("text", max_bytes=_FILE_BYTES if style.limit is None else 0)
+
+
+def bundle(data: Data, view: str | None, style: Style) -> dict[str, str]:
+    """The report by MIME type, for a notebook."""
+    return bundle_of(_renderer(data, view, style))
+
+
+def page(data: Data, view: str | None, style: Style) -> str:
+    """The report as one self-contained HTML page."""
+    return _renderer(data, view, style)("page", max_bytes=_FILE_BYTES, highlight=_highlight.spans)
+
+
+def show(data: Data, view: str | None, style: Style) -> None:
+    """Display the report in a notebook, and print it anywhere else."""
+    show_with(_renderer(data, view, style))
+
+
+def bundle_of(render: Renderer) -> dict[str, str]:
+    # IPython's console prints the plain form of a cell's result.
+    width = _width() if _on_terminal() and not _takes_displays() else 0
+    return {
+        "text/plain": render("text", width=width, max_bytes=_PLAIN_BYTES),
+        "text/html": render("html", max_bytes=_HTML_BYTES, highlight=_highlight.spans),
+    }
+
+
+def show_with(render: Renderer) -> None:
+    if _takes_displays():
+        from IPython.display import display
+
+        display(bundle_of(render), raw=True)
+    elif sys.stdout is not None:
+        print(_for_stdout(render), end="", flush=True)
+
+
+def warn(message: str) -> None:
+    """One line on standard error. A log that is closed, or on a full disk, must not stop the job."""
+    if sys.stderr is not None:
+        with suppress(OSError, ValueError):
+            print(f"nbprof: {message}", file=sys.stderr)
+
+
+def _for_stdout(render: Renderer) -> str:
+    """The text, fitted to the width, colours and encoding of standard output."""
+    colour = _on_terminal() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    shown = render("text", width=_width(), colour=colour, highlight=_highlight.spans if colour else None)
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    try:
+        shown.encode(encoding)
+    except UnicodeEncodeError:
+        return shown.translate(_ASCII).encode(encoding, "replace").decode(encoding)
+    return shown
+
+
+def _on_terminal() -> bool:
+    return bool(getattr(sys.stdout, "isatty", bool)())
+
+
+def _width() -> int:
+    """The narrower of the terminal and COLUMNS, which may be stale; 0 where there is neither."""
+    widths = []
+    with suppress(KeyError, ValueError):
+        widths.append(int(os.environ["COLUMNS"]))
+    with suppress(AttributeError, OSError, ValueError):
+        widths.append(os.get_terminal_size(sys.stdout.fileno()).columns)
+    return min((width for width in widths if 0 < width < 2**31), default=0)
+
+
+def _renderer(data: Data, view: str | None, style: Style) -> Renderer:
+    return partial(report.render, data, view=view, **vars(style))
+
+
+def _takes_displays() -> bool:
+    """Whether displays go to a front end or to %%capture. IPython's own publisher only prints them."""
+    if "IPython" not in sys.modules:
+        return False
+    from IPython.core.displaypub import DisplayPublisher
+    from IPython.core.getipython import get_ipython
+
+    shell = get_ipython()
+    return shell is not None and type(shell.display_pub).publish is not DisplayPublisher.publish

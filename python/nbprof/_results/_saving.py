@@ -1,0 +1,102 @@
+"""The files that options ask for: a rank's pair in the save folder, and those of -D and -T."""
+
+import itertools
+import os
+
+from nbprof._options import ProfileOptions
+from nbprof._results import _export
+from nbprof._results._profile import Path, Profile
+from nbprof._results._report import Style
+
+
+def style_of(options: ProfileOptions) -> Style:
+    return Style(options.sort, options.limit, options.depth, options.min_share)
+
+
+def absolute(path: Path) -> str:
+    return os.path.abspath(os.path.expanduser(path))
+
+
+def _require_writable(folder: str) -> None:
+    # Only a real file settles it: os.access says yes to root, and knows nothing of quotas.
+    trial = os.path.join(folder, f".nbprof-{os.urandom(8).hex()}.tmp")
+    os.close(os.open(trial, os.O_WRONLY | os.O_CREAT | os.O_EXCL))
+    os.unlink(trial)
+
+
+def prepare_folder(save_path: Path) -> str:
+    """Make the folder and try it. Returns its absolute path, which holds if the job changes directory."""
+    folder = absolute(save_path)
+    try:
+        os.makedirs(folder, exist_ok=True)
+        _require_writable(folder)
+    except OSError as error:
+        cause = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
+        raise type(error)(f"cannot save profiles in {folder}: {cause}") from None
+    return folder
+
+
+def check_file(file: Path) -> None:
+    """Raise OSError now for a file that could not be written later."""
+    path = absolute(file)
+    if os.path.isdir(path):
+        raise IsADirectoryError(f"cannot write {path}: it is a folder")
+    try:
+        if os.path.isfile(path) or not os.path.exists(path):
+            _require_writable(os.path.dirname(os.path.realpath(path)))
+    except OSError as error:
+        raise type(error)(f"cannot write {path}: {error.strerror}") from None
+
+
+def check_files(options: ProfileOptions) -> None:
+    for file in (options.dump, options.text_file):
+        if file is not None:
+            check_file(file)
+
+
+def _stem(options: ProfileOptions, rank: int | None) -> str:
+    windowed = options.step_start is not None or options.step_end is not None
+    start = f"_start_{options.step_start or 0}" if windowed else ""
+    end = "" if options.step_end is None else f"_end_{options.step_end}"
+    return f"prof{start}{end}_rank_{rank}"
+
+
+def save_in(folder: str, profile: Profile, options: ProfileOptions) -> None:
+    """Write the profile and its trace under the first name that no earlier run has taken."""
+    os.makedirs(folder, exist_ok=True)  # the job may have cleared its output folder
+    for run in itertools.count(1):
+        stem = os.path.join(folder, _stem(options, profile.rank) + (f"_run_{run}" if run > 1 else ""))
+        if os.path.lexists(f"{stem}.nbprof") or os.path.lexists(f"{stem}.json.gz"):
+            continue
+        try:
+            _export.write_new(profile, f"{stem}.nbprof", "nbprof")
+        except FileExistsError:
+            continue  # another process took the name just now
+        _export.write_new(profile, f"{stem}.json.gz", "chrome")
+        return
+
+
+def own_name(file: Path, rank: int | None, options: ProfileOptions) -> str:
+    """The name under which this rank writes `file`, so that ranks do not overwrite one another."""
+    if not rank or (options.ranks == [rank] and not options.all_ranks):
+        return os.fspath(file)
+    folder, name = os.path.split(file)
+    stem, dot, suffixes = name.partition(".")
+    return os.path.join(folder, f"{stem}_rank_{rank}{dot}{suffixes}")
+
+
+def write_files(profile: Profile, view: str | None, options: ProfileOptions) -> None:
+    """Write what -D and -T ask for, of one view or of all. Raises OSError or ValueError."""
+    if not profile._views:
+        return
+    if options.text_file is not None:
+        _export.write(profile, own_name(options.text_file, profile.rank, options), "text", view, style_of(options))
+    if options.dump is not None:
+        path = own_name(options.dump, profile.rank, options)
+        by_view = "lprof" if (view or profile._views[0]) == "lines" else "pstats"
+        named = _export.format_of(path)
+        # As in %prun and %lprun, the magic decides between their two formats, unless the suffix's was recorded.
+        if named is None or (named.name in ("pstats", "lprof") and named.views[0] not in profile._views):
+            _export.write(profile, path, by_view, None)
+        else:
+            _export.write(profile, path, named.name, view if view in named.views else None, style_of(options))

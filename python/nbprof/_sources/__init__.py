@@ -1,0 +1,1 @@
+"""Finds the source text and the code objects that a recording traces."""

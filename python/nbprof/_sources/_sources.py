@@ -1,0 +1,114 @@
+"""Finds the text that code was compiled from: a file, or an earlier cell as it was typed."""
+
+import ast
+import functools
+import gc
+import linecache
+import sys
+import warnings
+from collections.abc import Iterator
+from importlib.machinery import SourceFileLoader
+from types import CodeType, FunctionType
+from typing import Any, NamedTuple
+
+from nbprof._sources import _cell_text
+
+
+class Source(NamedTuple):
+    file: str
+    typed: list[str]
+    python: str
+    numbers: list[int]
+    """The typed line of each line of `python`."""
+    can_change: bool = False
+    """Python compiled the text under this name as it stood then, with no import hook in between."""
+
+    def parse(self) -> ast.Module:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # the user saw them when it was compiled
+            return ast.parse(self.python, self.file)
+
+    def is_origin_of(self, code: CodeType) -> bool:
+        """Whether the lines of `code` are those of this text."""
+        if code.co_filename != self.file and not code.co_filename.startswith("<frozen "):
+            return False
+        if self.can_change:
+            return _shape(code) in _shapes(self.python)
+        span = self.numbers[code.co_firstlineno - 1 : last_line(code)]
+        return code.co_name.startswith("<") or any(code.co_name in self.typed[line - 1] for line in span)
+
+
+def nested_codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from nested_codes(constant)
+
+
+def last_line(code: CodeType) -> int:
+    return max((end or line or 0 for line, end, _, _ in code.co_positions()), default=code.co_firstlineno)
+
+
+def _shape(code: CodeType) -> int:
+    return hash((code.co_name, code.co_names, frozenset(code.co_positions())))
+
+
+@functools.lru_cache(maxsize=8)
+def _shapes(python: str) -> set[int]:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return set(map(_shape, nested_codes(compile(python, "<source>", "exec", dont_inherit=True))))
+    except (SyntaxError, ValueError):
+        return set()
+
+
+def of_text(file: str, text: str) -> Source:
+    typed = _cell_text.typed_lines(text)
+    return Source(file, typed, text, list(range(1, len(typed) + 1)))
+
+
+def _as_typed(python: str) -> tuple[str, str] | None:
+    """The cell that IPython turned into `python`, and that Python with its form feeds intact."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    history = getattr(shell, "history_manager", None)
+    if history is not None:
+        lines = python.rstrip("\n").splitlines()
+        for parsed, raw in zip(reversed(history.input_hist_parsed), reversed(history.input_hist_raw), strict=False):
+            if parsed[:1] == python[:1] and parsed.splitlines() == lines:
+                return raw, parsed
+    return None
+
+
+def _can_change(file: str, namespace: dict[str, Any]) -> bool:
+    if file == "<string>":  # every exec has this name, and 3.13 keeps the text of -c under it
+        return True
+    loader = namespace.get("__loader__")
+    return namespace.get("__file__") == file and (loader is None or type(loader) is SourceFileLoader)
+
+
+def versions(file: str, namespace: dict[str, Any]) -> Iterator[Source]:
+    """The texts that code from `file` may have come from: what is on disk now, and what was read from it before."""
+    earlier = "".join(linecache.getlines(file, namespace))
+    linecache.checkcache(file)
+    for text in dict.fromkeys(filter(None, ["".join(linecache.getlines(file, namespace)), earlier])):
+        if (can_change := _can_change(file, namespace)) or (cell := _as_typed(text)) is None:
+            source = of_text(file, text)
+            if text.startswith(_cell_text.MARKER):  # a profiled cell that is not in the history
+                source = source._replace(typed=[line.removeprefix(f"{_cell_text.MARKER} ") for line in source.typed])
+            yield source._replace(can_change=can_change)
+        else:
+            typed = _cell_text.typed_lines(cell[0])
+            numbers = _cell_text.line_numbers(_cell_text.split(cell[1]), _cell_text.split(cell[0]))
+            yield Source(file, typed, cell[1], [min(number, len(typed)) for number in numbers])
+
+
+def of_code(code: CodeType, namespace: dict[str, Any]) -> Source | None:
+    """None when the source is gone, or has changed."""
+    return next((source for source in versions(code.co_filename, namespace) if source.is_origin_of(code)), None)
+
+
+def codes_in(file: str) -> list[CodeType]:
+    """Those of every living function from `file`, however it is wrapped or stored."""
+    functions = [each for each in gc.get_objects() if type(each) is FunctionType]
+    return [function.__code__ for function in functions if function.__code__.co_filename == file]

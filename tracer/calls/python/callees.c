@@ -1,0 +1,280 @@
+#include "tracer/calls/python/callees.h"
+
+#include "tracer/calls/python/reference_task.h"
+#include "tracer/linux/cpu.h"
+#include "tracer/recording/clock.h"
+
+enum {
+    ENTRIES_PER_REFERENCE_TASK = 2048
+};
+
+nbp_callees *nbp_callees_new(const nbp_sources *sources, const nbp_origins *origins) {
+    nbp_callees *callees = calloc(1, sizeof *callees);
+    if (callees) {
+        callees->sources = sources;
+        callees->origins = origins;
+        callees->cell_thread_id = nbp_cpu_thread_id();
+        if (!nbp_call_tree_init(&callees->tracer.tree)) {
+            nbp_callees_destroy(&callees);
+        }
+    }
+    return callees;
+}
+
+void nbp_callees_destroy(nbp_callees **owner) {
+    nbp_callees *callees = *owner;
+    if (!callees) {
+        return;
+    }
+    *owner = NULL;
+    for (size_t at = 0; at < callees->codes.count; at++) {
+        Py_DECREF(callees->codes.items[at]);
+    }
+    nbp_array_free(&callees->codes);
+    nbp_named_natives_free(&callees->named_natives);
+    nbp_map_free(&callees->functions);
+    nbp_call_tree_free(&callees->tracer.tree);
+    nbp_shares_free(&callees->tracer.shares);
+    nbp_array_free(&callees->tracer.spans);
+    free(callees);
+}
+
+uint32_t nbp_callees_describe(nbp_callees *callees, const void *code, nbp_function function) {
+    nbp_call_tree *tree = &callees->tracer.tree;
+    const nbp_plan *plan = nbp_sources_plan(callees->sources, code);
+    function.origin = nbp_origins_find(callees->origins, function.file);
+    if (plan && plan->file) {
+        function.file = plan->file; /* not the "<timed exec>" that %%time compiles it as */
+    }
+    if (plan && plan->is_top_level) {
+        tree->functions.items[NBP_CELL_FUNCTION].file = nbp_names_keep(&tree->names, function.file);
+        return NBP_CELL_FUNCTION;
+    }
+    return nbp_call_tree_add_function(tree, function);
+}
+
+static uint32_t python_function(nbp_callees *callees, PyObject *object) {
+    uint32_t function = (uint32_t)nbp_map_get(&callees->functions, (uintptr_t)object);
+    if (function) {
+        return function;
+    }
+    const PyCodeObject *code = (const PyCodeObject *)object;
+    PyObject *name, *file;
+    function = nbp_callees_describe(callees, code,
+                                    (nbp_function){.name = nbp_utf8(code->co_qualname, &name),
+                                                   .file = nbp_utf8(code->co_filename, &file),
+                                                   .line = code->co_firstlineno});
+    Py_XDECREF(name);
+    Py_XDECREF(file);
+    PyObject **kept = function == NBP_OTHER_FUNCTIONS ? NULL : nbp_array_push(&callees->codes);
+    if (!kept) {
+        return NBP_OTHER_FUNCTIONS;
+    }
+    *kept = Py_NewRef(object);
+    nbp_map_put(&callees->functions, (uintptr_t)object, function);
+    return function;
+}
+
+static uint32_t native_function(nbp_callees *callees, PyObject *callable, uintptr_t key) {
+    uint32_t function = (uint32_t)nbp_map_get(&callees->functions, key);
+    if (!function) {
+        nbp_text name = {0};
+        nbp_native_name(callable, &name);
+        function = nbp_call_tree_add_function(&callees->tracer.tree,
+                                              (nbp_function){.name = nbp_text_string(&name)});
+        nbp_text_free(&name);
+        if (function != NBP_OTHER_FUNCTIONS) {
+            nbp_map_put(&callees->functions, key, function);
+        }
+    }
+    return function;
+}
+
+static nbp_origin origin_of(nbp_callees *callees, const void *code) {
+    uint32_t function = python_function(callees, (PyObject *)code);
+    return callees->tracer.tree.functions.items[function].origin;
+}
+
+/* The frames of the callers. A Python callee's own frame is already on the stack. */
+static nbp_stack callers_of(nbp_entry_kind kind) {
+    nbp_stack stack = nbp_frames_of(PyThreadState_GetUnchecked());
+    nbp_frame own;
+    if (kind != NBP_ENTRY_NATIVE) {
+        stack.next(&stack, &own);
+    }
+    return stack;
+}
+
+/* Frames that began before the recording are known only from the real stack. */
+static bool caller_is_listed(nbp_callees *callees, const nbp_thread *thread, nbp_entry_kind kind) {
+    const nbp_call *top = nbp_thread_top_call(thread);
+    if (top) {
+        return !top->is_muted;
+    }
+    nbp_stack stack = callers_of(kind);
+    for (nbp_frame frame; stack.next(&stack, &frame);) {
+        nbp_origin origin = origin_of(callees, frame.code);
+        if (origin == NBP_ORIGIN_MACHINERY || origin == NBP_ORIGIN_OWN) {
+            return origin == NBP_ORIGIN_OWN;
+        }
+    }
+    return true;
+}
+
+static bool is_coroutine(const void *code) {
+    return ((const PyCodeObject *)code)->co_flags & CO_COROUTINE;
+}
+
+static bool is_task(const nbp_callees *callees, const nbp_thread *thread, PyObject *code) {
+    if (!is_coroutine(code) || thread->id != callees->cell_thread_id) {
+        return false;
+    }
+    nbp_stack stack = callers_of(NBP_ENTRY_CALL);
+    nbp_frame caller;
+    return !stack.next(&stack, &caller) || !is_coroutine(caller.code);
+}
+
+/* Returns 0 when memory runs out. */
+static uint32_t find_path(nbp_callees *callees, const nbp_thread *thread, uintptr_t key,
+                          uint32_t function, nbp_entry_kind kind) {
+    const nbp_plan *callers_plan = NULL;
+    nbp_frame caller = {0};
+    if (callees->tells_lines_apart) {
+        nbp_stack stack = callers_of(kind);
+        callers_plan =
+            stack.next(&stack, &caller) ? nbp_sources_plan(callees->sources, caller.code) : NULL;
+    }
+    const nbp_unit *unit = nbp_plan_unit(callers_plan, caller.unit);
+    uint32_t from = nbp_thread_call_path(thread);
+    uint32_t to = nbp_call_tree_descend(&callees->tracer.tree, from, function,
+                                        unit ? unit->row : NBP_NOWHERE);
+    /* Code past the limit is not kept alive, so its address proves nothing. */
+    if (to && !callers_plan && function != NBP_OTHER_FUNCTIONS) {
+        nbp_shortcuts_add(&callees->shortcuts, &callees->tracer, key, from, to, kind);
+    }
+    return to;
+}
+
+/* What the calibration does not cover is timed as it happens. */
+static void leave_out_since(nbp_thread *thread, int64_t start_ticks) {
+    thread->probe_ticks += nbp_ticks() - start_ticks;
+}
+
+static bool take_shortcut(nbp_callees *callees, nbp_thread *thread, const void *token,
+                          uintptr_t key) {
+    if (++callees->shortcuts.entries_since_reference_task >= ENTRIES_PER_REFERENCE_TASK) {
+        callees->shortcuts.entries_since_reference_task = 0;
+        int64_t start_ticks = nbp_ticks();
+        nbp_call_tracer_rescale(&callees->tracer, nbp_reference_task_ticks());
+        leave_out_since(thread, start_ticks);
+    }
+    return nbp_shortcuts_enter(&callees->shortcuts, &callees->tracer, thread, token, key);
+}
+
+static void enter(nbp_callees *callees, nbp_thread *thread, const void *token, uint32_t path,
+                  nbp_entry_kind kind) {
+    if (path) {
+        nbp_call_tracer_enter(&callees->tracer, thread, token, path, kind);
+    } else {
+        nbp_call_tracer_enter_muted(&callees->tracer, thread, token);
+    }
+}
+
+void nbp_callees_find_python(nbp_callees *callees, PyObject *code, nbp_entry_kind kind) {
+    nbp_thread *thread = nbp_thread_under_gil();
+    uintptr_t key = nbp_python_key(code, kind);
+    if (!thread || take_shortcut(callees, thread, code, key)) {
+        return;
+    }
+    int64_t start_ticks = nbp_ticks();
+    uint32_t function = python_function(callees, code);
+    nbp_origin origin = callees->tracer.tree.functions.items[function].origin;
+    bool is_listed = nbp_origin_is_listed(origin, caller_is_listed(callees, thread, kind),
+                                          is_task(callees, thread, code));
+    uint32_t path = is_listed ? find_path(callees, thread, key, function, kind) : 0;
+    leave_out_since(thread, start_ticks);
+    enter(callees, thread, code, path, kind);
+}
+
+static PyObject *unbound(PyObject *callable) {
+    return PyMethod_Check(callable) ? PyMethod_GET_FUNCTION(callable) : callable;
+}
+
+bool nbp_callees_find_native(nbp_callees *callees, PyObject *callable) {
+    callable = unbound(callable);
+    uintptr_t key =
+        PyFunction_Check(callable) ? 0 : nbp_native_key(&callees->named_natives, callable);
+    nbp_thread *thread = key ? nbp_thread_under_gil() : NULL;
+    if (!thread || nbp_shortcuts_enter_hot(&callees->shortcuts, callable, key, NBP_ENTRY_NATIVE) ||
+        take_shortcut(callees, thread, callable, key)) {
+        return key;
+    }
+    if (caller_is_listed(callees, thread, NBP_ENTRY_NATIVE) && !nbp_native_is_ours(callable)) {
+        int64_t start_ticks = nbp_ticks();
+        uint32_t path = find_path(callees, thread, key, native_function(callees, callable, key),
+                                  NBP_ENTRY_NATIVE);
+        leave_out_since(thread, start_ticks);
+        enter(callees, thread, callable, path, NBP_ENTRY_NATIVE);
+    } else {
+        thread->probe_ticks += callees->tracer.costs.ignored_ticks;
+    }
+    return true;
+}
+
+void nbp_callees_charge_sites(nbp_callees *callees, PyObject *callable, int count) {
+    const nbp_call_costs *costs = &callees->tracer.costs;
+    nbp_thread *thread = nbp_thread_under_gil();
+    if (thread) {
+        int64_t ticks =
+            PyFunction_Check(unbound(callable)) ? costs->site_ticks : costs->ignored_ticks;
+        nbp_call_tracer_charge(&callees->tracer, thread, count * ticks);
+    }
+}
+
+void nbp_callees_pop_python(nbp_callees *callees, PyObject *code) {
+    nbp_thread *thread = nbp_thread_under_gil();
+    const nbp_call *top = thread ? nbp_thread_top_call(thread) : NULL;
+    if (top && top->token == code) {
+        nbp_call_tracer_pop(&callees->tracer, thread);
+    } else if (top) {
+        nbp_call_tracer_leave_buried(&callees->tracer, thread, code);
+    }
+}
+
+void nbp_callees_pop_native(nbp_callees *callees, PyObject *callable) {
+    nbp_thread *thread = nbp_thread_under_gil();
+    const nbp_call *top = thread ? nbp_thread_top_call(thread) : NULL;
+    if (top && top->token == unbound(callable)) {
+        nbp_call_tracer_pop(&callees->tracer, thread);
+    }
+}
+
+void nbp_callees_stop(nbp_callees *callees, int64_t now_ticks) {
+    nbp_call_tracer_stop(&callees->tracer, now_ticks);
+    nbp_shortcuts_settle(&callees->shortcuts, &callees->tracer);
+}
+
+void nbp_callees_enter_running(nbp_callees *callees, const void *outermost) {
+    nbp_thread *thread = nbp_thread_get();
+    NBP_ARRAY(const void *) running = {0};
+    nbp_stack stack = nbp_frames_of(PyThreadState_GetUnchecked());
+    bool is_found = false;
+    const void **slot;
+    for (nbp_frame frame;
+         thread && !is_found && stack.next(&stack, &frame) && (slot = nbp_array_push(&running));) {
+        *slot = frame.code;
+        const nbp_plan *plan = nbp_sources_plan(callees->sources, frame.code);
+        is_found = frame.code == outermost || (plan && plan->is_top_level);
+    }
+    bool is_listed = true;
+    for (size_t left = running.count; is_found && left--;) {
+        PyObject *code = (PyObject *)running.items[left];
+        is_listed = nbp_origin_is_listed(origin_of(callees, code), is_listed, false);
+        uint32_t path =
+            is_listed ? nbp_call_tree_descend(&callees->tracer.tree, nbp_thread_call_path(thread),
+                                              python_function(callees, code), NBP_NOWHERE)
+                      : 0;
+        enter(callees, thread, code, path, NBP_ENTRY_RESUMPTION);
+    }
+    nbp_array_free(&running);
+}

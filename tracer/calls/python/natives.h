@@ -1,0 +1,43 @@
+/* Knows and names native callables. Needs the GIL; never raises. */
+#ifndef NBP_TRACER_CALLS_PYTHON_NATIVES_H
+#define NBP_TRACER_CALLS_PYTHON_NATIVES_H
+
+#include "tracer/cpython/compat.h"
+
+enum {
+    NBP_NAMED_NATIVE_BITS = 9
+};
+
+/* Reading a callable's name is slow, so its key is remembered by its address. That is only sound
+ * while we hold it, and we hold none but those that their module holds too. */
+typedef struct {
+    struct nbp_named_native {
+        PyObject *callable;
+        uintptr_t key; /* 0: it is not held, and its address may be another's by now */
+    } slots[1 << NBP_NAMED_NATIVE_BITS];
+} nbp_named_natives;
+
+void nbp_named_natives_free(nbp_named_natives *named);
+
+/* The same for every object that stands for one native function. It is 0 for what only passes the
+ * call on to something that has a row of its own: a Python class, a partial, a cache. */
+uintptr_t nbp_native_key(nbp_named_natives *named, PyObject *callable);
+
+/* That key for a plain built-in function or method, and 0 for anything else. */
+static inline uintptr_t nbp_builtin_key(PyObject *callable) {
+    if (Py_IS_TYPE(callable, &PyMethodDescr_Type)) {
+        return (uintptr_t)((PyMethodDescrObject *)callable)->d_method;
+    }
+    if (PyCFunction_CheckExact(callable) || PyCMethod_CheckExact(callable)) {
+        return (uintptr_t)((PyCFunctionObject *)callable)->m_ml;
+    }
+    return 0;
+}
+
+/* Whether it is a function of nbprof's own. */
+bool nbp_native_is_ours(PyObject *callable);
+
+/* As `time.sleep` or `list.append`. */
+void nbp_native_name(PyObject *callable, nbp_text *name);
+
+#endif

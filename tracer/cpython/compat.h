@@ -1,0 +1,33 @@
+/* The differences between CPython 3.11 and 3.14 that the tracer meets in the C API. The layout of
+ * frames is in frames.c, and the opcodes are in bytecode.c and pairs.c. Needs the GIL, except
+ * PyThreadState_GetUnchecked. */
+#ifndef NBP_TRACER_CPYTHON_COMPAT_H
+#define NBP_TRACER_CPYTHON_COMPAT_H
+
+#include "base/binding.h"
+
+#if PY_VERSION_HEX < 0x030B0000 || PY_VERSION_HEX >= 0x030F0000
+#error "nbprof supports CPython 3.11 to 3.14"
+#endif
+#ifdef Py_GIL_DISABLED
+#error "nbprof needs a CPython with the GIL: free-threaded builds are not supported"
+#endif
+
+#define NBP_HAS_MONITORING (PY_VERSION_HEX >= 0x030C0000)
+
+#if PY_VERSION_HEX < 0x030D0000
+#define PyThreadState_GetUnchecked _PyThreadState_UncheckedGet
+#define PyObject_GetOptionalAttr _PyObject_LookupAttr
+#endif
+
+/* UTF-8 that lives as long as `*owner`, which the caller releases. A lone surrogate is escaped.
+ * Never raises: what cannot be converted is "?". */
+static inline const char *nbp_utf8(PyObject *string, PyObject **owner) {
+    *owner = PyUnicode_AsEncodedString(string, "utf-8", "backslashreplace");
+    if (!*owner) {
+        PyErr_Clear();
+    }
+    return *owner ? PyBytes_AS_STRING(*owner) : "?";
+}
+
+#endif

@@ -1,0 +1,121 @@
+#define Py_BUILD_CORE_MODULE 1 /* for the layout of a frame, and the place of the GIL */
+#include "tracer/cpython/frames.h"
+
+#include <internal/pycore_runtime.h>
+
+#if PY_VERSION_HEX >= 0x030E0000
+#include <internal/pycore_interpframe_structs.h>
+#define CODE_OF(frame) ((frame)->f_executable.bits & ~(uintptr_t)3) /* less its tag */
+#define IS_SHIM(frame) (((frame)->f_funcobj.bits & ~(uintptr_t)3) == (uintptr_t)Py_None)
+#elif PY_VERSION_HEX >= 0x030D0000
+#include <internal/pycore_frame.h>
+#define CODE_OF(frame) ((uintptr_t)(frame)->f_executable)
+#define IS_SHIM(frame) ((frame)->f_funcobj == Py_None)
+#else
+#include <internal/pycore_frame.h>
+#define CODE_OF(frame) ((uintptr_t)(frame)->f_code)
+#define IS_SHIM(frame) false
+#define instr_ptr prev_instr
+#endif
+
+enum {
+    MOST_PEEKED_FRAMES = 1 << 17
+};
+
+/* Returns false for the frames that the interpreter puts between C and Python, and beneath a
+ * class's __init__. */
+static bool describe(const _PyInterpreterFrame *raw, nbp_frame *frame) {
+    uintptr_t instructions = CODE_OF(raw) + offsetof(PyCodeObject, co_code_adaptive);
+    frame->code = (const void *)CODE_OF(raw);
+    frame->unit = ((uintptr_t)raw->instr_ptr - instructions) / 2;
+    return raw->owner <= FRAME_OWNED_BY_FRAME_OBJECT && !IS_SHIM(raw);
+}
+
+static bool next_direct(nbp_stack *stack, nbp_frame *frame) {
+    while (stack->position) {
+        const _PyInterpreterFrame *raw = stack->position;
+        stack->position = raw->previous;
+        if (describe(raw, frame)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+nbp_stack nbp_frames_of(PyThreadState *state) {
+#if PY_VERSION_HEX >= 0x030D0000
+    return (nbp_stack){next_direct, state ? state->current_frame : NULL, false};
+#else
+    return (nbp_stack){next_direct, state ? state->cframe->current_frame : NULL, false};
+#endif
+}
+
+nbp_frame nbp_frames_top(void) {
+    nbp_stack stack = nbp_frames_of(PyThreadState_GetUnchecked());
+    nbp_frame top;
+    return next_direct(&stack, &top) ? top : (nbp_frame){0};
+}
+
+bool nbp_frames_any_strays(const PyObject *code, const PyObject *globals, size_t first_unit,
+                           size_t end_unit) {
+    PyThreadState *state = PyInterpreterState_ThreadHead(PyInterpreterState_Get());
+    for (; state; state = PyThreadState_Next(state)) {
+        for (const _PyInterpreterFrame *raw = nbp_frames_of(state).position; raw;
+             raw = raw->previous) {
+            nbp_frame frame;
+            if (describe(raw, &frame) && frame.code == code &&
+                (raw->f_globals != globals ||
+                 (frame.unit >= first_unit && frame.unit < end_unit))) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static bool next_peeked(nbp_stack *stack, nbp_frame *frame) {
+    nbp_peeked_stack *peeked = (nbp_peeked_stack *)stack;
+    while (stack->position && !stack->is_torn && peeked->frames_left) {
+        peeked->frames_left--;
+        _PyInterpreterFrame raw;
+        stack->is_torn = !nbp_peek_read(peeked->peek, stack->position, &raw,
+                                        offsetof(_PyInterpreterFrame, localsplus));
+        if (!stack->is_torn) {
+            stack->position = raw.previous;
+            if (describe(&raw, frame)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+void nbp_frames_peek(nbp_peeked_stack *peeked, nbp_peek *peek, const void *state) {
+    PyThreadState copy;
+    *peeked = (nbp_peeked_stack){.stack = {next_peeked, NULL, true}, .peek = peek};
+    if (!nbp_peek_read(peek, state, &copy, offsetof(PyThreadState, id) + sizeof copy.id)) {
+        return;
+    }
+    peeked->frames_left = MOST_PEEKED_FRAMES;
+    peeked->id = copy.id;
+    peeked->native_id = (long)copy.native_thread_id;
+    peeked->is_in_probe = copy.tracing;
+    peeked->next_state = copy.next;
+#if PY_VERSION_HEX >= 0x030D0000
+    peeked->stack = (nbp_stack){next_peeked, copy.current_frame, false};
+#else
+    _PyCFrame c_frame;
+    if (nbp_peek_read(peek, copy.cframe, &c_frame, sizeof c_frame)) {
+        peeked->stack = (nbp_stack){next_peeked, c_frame.current_frame, false};
+    }
+#endif
+}
+
+const void *nbp_frames_first_state(PyInterpreterState *interpreter) {
+    return PyInterpreterState_ThreadHead(interpreter); /* one load, with no lock */
+}
+
+const void *nbp_runtime_state(size_t *size_bytes) {
+    *size_bytes = sizeof _PyRuntime;
+    return &_PyRuntime;
+}

@@ -1,0 +1,45 @@
+/* Reads the interpreter's frames without making frame objects.
+ *
+ * A direct read needs frames that stand still: the calling thread's own, with or without the GIL,
+ * or any thread's under the GIL. Every other read goes through an nbp_peek, and needs no GIL. */
+#ifndef NBP_TRACER_CPYTHON_FRAMES_H
+#define NBP_TRACER_CPYTHON_FRAMES_H
+
+#include "tracer/cpython/compat.h"
+
+#include "tracer/linux/peek.h"
+#include "tracer/recording/stack.h"
+
+/* `state` may be NULL, for an empty stack. */
+nbp_stack nbp_frames_of(PyThreadState *state);
+
+/* Under the GIL. Its code is NULL where the thread has no frame. */
+nbp_frame nbp_frames_top(void);
+
+/* Under the GIL. Whether any thread runs `code` under other globals, or stands in it at a unit
+ * from `first_unit` up to but not including `end_unit`. */
+bool nbp_frames_any_strays(const PyObject *code, const PyObject *globals, size_t first_unit,
+                           size_t end_unit);
+
+typedef struct {
+    nbp_stack stack;
+    nbp_peek *peek;
+    size_t frames_left; /* stale frames can form a ring */
+
+    /* Of the thread. */
+    uint64_t id;
+    long native_id;
+    bool is_in_probe;
+    const void *next_state;
+} nbp_peeked_stack;
+
+/* The stack is torn when `state` cannot be read. */
+void nbp_frames_peek(nbp_peeked_stack *peeked, nbp_peek *peek, const void *state);
+
+/* The newest thread, whose `next_state` leads to the others. It may be stale at once. */
+const void *nbp_frames_first_state(PyInterpreterState *interpreter);
+
+/* The interpreter's static state, which holds the GIL. */
+const void *nbp_runtime_state(size_t *size_bytes);
+
+#endif

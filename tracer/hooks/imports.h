@@ -1,0 +1,34 @@
+/* Redirects other libraries' calls to imported functions. Linux only, 64-bit ELF.
+ *
+ * One thread at a time; no GIL. Follows the System V ABI's "Dynamic Section" and "Relocation". */
+#ifndef NBP_TRACER_HOOKS_IMPORTS_H
+#define NBP_TRACER_HOOKS_IMPORTS_H
+
+#include "base/array.h"
+#include "base/names.h"
+#include "tracer/hooks/libraries.h"
+
+/* One library's slot for a function. Finding it is slow, so it is kept between recordings. */
+typedef struct {
+    const char *path;
+    uintptr_t base;
+    void **slot;
+    void *hook, *earlier;
+} nbp_import;
+
+/* Set the first two members and zero the rest. Our own library's calls are never redirected. */
+typedef struct {
+    const char *const *names; /* ends with NULL */
+    /* The hook for calls to `names[index]` that now reach `target`, or NULL to leave them. */
+    void *(*choose)(size_t index, void *target);
+    bool is_on;
+    nbp_library_cursor cursor;
+    nbp_names paths;
+    NBP_ARRAY(nbp_import) imports;
+} nbp_redirects;
+
+/* Turns them on or off in every library that is loaded now. Returns false if nothing had to be
+ * done, which is quick. */
+bool nbp_redirects_set(nbp_redirects *redirects, bool is_on);
+
+#endif

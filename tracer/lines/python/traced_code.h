@@ -1,0 +1,34 @@
+/* The code objects that a recording traces: their plans, and the probes on them.
+ *
+ * Needs the GIL. What returns false has set an exception. */
+#ifndef NBP_TRACER_LINES_PYTHON_TRACED_CODE_H
+#define NBP_TRACER_LINES_PYTHON_TRACED_CODE_H
+
+#include "tracer/cpython/compat.h"
+
+#include "tracer/lines/line_tracer.h"
+
+/* Zeroed but for `kind`, it is empty. */
+typedef struct {
+    nbp_plan_kind kind;
+    nbp_sources sources;
+    NBP_ARRAY(nbp_statements) texts;
+    NBP_ARRAY(PyObject *) codes; /* kept alive, so that no address is used twice */
+    bool is_probed;
+} nbp_traced_code;
+
+/* Adds the text whose syntax tree is `module`. None gives a text with no statements, whose lines
+ * get time and no hits. `rows` lists the row of each line from line 0, or -1. The text's number is
+ * the count of those before it. */
+bool nbp_traced_code_add_text(nbp_traced_code *traced, PyObject *module, PyObject *rows);
+
+/* Adds `code` and all code inside it, as compiled from that text. Known code stays as it is. */
+bool nbp_traced_code_add(nbp_traced_code *traced, PyObject *code, size_t text, bool is_top_level);
+
+/* Puts the probes in and makes `tracer` the one that they feed. */
+bool nbp_traced_code_start(nbp_traced_code *traced, nbp_line_tracer *tracer);
+void nbp_traced_code_stop(nbp_traced_code *traced, int64_t now_ticks);
+
+void nbp_traced_code_free(nbp_traced_code *traced);
+
+#endif

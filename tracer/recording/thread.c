@@ -1,0 +1,124 @@
+#include "tracer/recording/thread.h"
+
+#include "base/shortage.h"
+#include "tracer/linux/cpu.h"
+#include "tracer/recording/clock.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+_Thread_local nbp_thread *nbp_this_thread;
+nbp_thread *nbp_threads;
+nbp_latest_thread nbp_latest;
+void (*nbp_thread_ending)(nbp_thread *thread);
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static pthread_key_t ending_key;
+static int64_t ended_probe_ticks;
+
+void nbp_threads_lock(void) {
+    pthread_mutex_lock(&lock);
+}
+
+bool nbp_threads_try_lock(void) {
+    return pthread_mutex_trylock(&lock) == 0;
+}
+
+void nbp_threads_unlock(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+static int64_t all_probe_ticks(void) {
+    int64_t ticks = ended_probe_ticks;
+    for (const nbp_thread *thread = nbp_threads; thread; thread = thread->next) {
+        ticks += nbp_thread_own_probe_ticks(thread);
+    }
+    return ticks;
+}
+
+static void settle_delay(nbp_thread *thread, int64_t all_ticks) {
+    int64_t own_ticks = nbp_thread_own_probe_ticks(thread);
+    thread->probe_ticks +=
+        nbp_delay_settle(&thread->delay, own_ticks, all_ticks - own_ticks, nbp_ticks());
+}
+
+static void unregister(void *record) {
+    nbp_thread *thread = record;
+    nbp_threads_lock();
+    if (nbp_thread_ending) {
+        nbp_thread_ending(thread);
+    }
+    ended_probe_ticks += nbp_thread_own_probe_ticks(thread);
+    nbp_thread **link = &nbp_threads;
+    while (*link != thread) {
+        link = &(*link)->next;
+    }
+    *link = thread->next;
+    void *own = __builtin_thread_pointer(); /* which a later thread may get */
+    atomic_compare_exchange_strong(&nbp_latest.thread_pointer, &own, NULL);
+    nbp_threads_unlock();
+    nbp_this_thread = NULL;
+    nbp_array_free(&thread->calls);
+    free(thread);
+}
+
+static void after_fork_in_child(void) {
+    atomic_store(&nbp_latest.thread_pointer, NULL);
+    nbp_threads_unlock();
+}
+
+static void set_up(void) {
+    pthread_key_create(&ending_key, unregister);
+    /* A child must not inherit the lock from a thread that it does not have. */
+    pthread_atfork(nbp_threads_lock, nbp_threads_unlock, after_fork_in_child);
+}
+
+nbp_thread *nbp_thread_register(void) {
+    pthread_once(&once, set_up);
+    nbp_thread *thread = nbp_allocated(calloc(1, sizeof *thread));
+    if (!thread || pthread_setspecific(ending_key, thread) != 0) {
+        free(thread);
+        return NULL;
+    }
+    thread->id = nbp_cpu_thread_id();
+    nbp_threads_lock();
+    thread->next = nbp_threads;
+    nbp_threads = thread;
+    nbp_threads_unlock();
+    return nbp_this_thread = thread;
+}
+
+nbp_thread *nbp_thread_make_latest(void) {
+    nbp_thread *thread = nbp_thread_get();
+    if (thread) {
+        nbp_threads_lock();
+        settle_delay(thread, all_probe_ticks());
+        if (nbp_latest.thread_pointer) {
+            nbp_latest.thread->delay.left_ticks = nbp_ticks();
+        }
+        nbp_latest.thread = thread;
+        atomic_store_explicit(&nbp_latest.thread_pointer, __builtin_thread_pointer(),
+                              memory_order_relaxed);
+        nbp_threads_unlock();
+    }
+    return thread;
+}
+
+int64_t nbp_threads_probe_ticks(void) {
+    nbp_threads_lock();
+    int64_t ticks = all_probe_ticks();
+    nbp_threads_unlock();
+    return ticks;
+}
+
+void nbp_threads_settle_delays(void) {
+    nbp_threads_lock();
+    int64_t all_ticks = all_probe_ticks();
+    for (nbp_thread *thread = nbp_threads; thread; thread = thread->next) {
+        settle_delay(thread, all_ticks);
+        thread->delay.lock_share = thread->delay.gil_share = thread->delay.owed_ticks = 0;
+        thread->delay.wait = NBP_WAIT_UNSEEN;
+    }
+    nbp_threads_unlock();
+}

@@ -1,0 +1,142 @@
+#include "tracer/sampling/delays.h"
+
+#include "tracer/linux/futex.h"
+#include "tracer/recording/thread.h"
+
+#include <math.h>
+
+enum {
+    TURNS_PER_UNTRACED_CHECK = 8,
+    MOST_OWED_SWITCHES = 8,
+};
+
+/* A long wait for the GIL ends at the switch interval, whatever the probes cost. They only add to
+ * the number of such waits: one for each interval's worth of the thread's own. The other threads
+ * still fall behind, so the rest is owed to this one's next wait for them. */
+static double long_gil_delay(nbp_delay *delay, double own, double others) {
+    double whole = delay->gil_share * others;
+    double taken = fmin(whole, (double)delay->gil_ticks * own / (double)delay->switch_ticks);
+    delay->owed_ticks =
+        fmin(delay->owed_ticks + whole - taken, (double)(MOST_OWED_SWITCHES * delay->switch_ticks));
+    return taken;
+}
+
+static double lock_delay(nbp_delay *delay, double others, double away) {
+    double taken = delay->lock_share * others;
+    double repaid = fmax(fmin(delay->owed_ticks, delay->lock_share * away - taken), 0);
+    delay->owed_ticks -= repaid;
+    return taken + repaid;
+}
+
+int64_t nbp_delay_settle(nbp_delay *delay, int64_t own_ticks, int64_t others_ticks,
+                         int64_t now_ticks) {
+    if (delay->seen_ticks) {
+        delay->lock_share = (double)delay->lock_ticks / (double)delay->seen_ticks;
+        delay->gil_share = (double)delay->gil_ticks / (double)delay->seen_ticks;
+    }
+    double own = (double)(own_ticks - delay->own_ticks),
+           others = (double)(others_ticks - delay->others_ticks);
+    double away = (double)(now_ticks - delay->left_ticks);
+    bool is_long = delay->gil_ticks && away >= (double)delay->switch_ticks;
+    double for_gil = is_long ? long_gil_delay(delay, own, others) : delay->gil_share * others;
+    int64_t more = (int64_t)(for_gil + lock_delay(delay, others, away));
+    delay->ticks += more;
+    delay->own_ticks = own_ticks;
+    delay->others_ticks = others_ticks;
+    delay->seen_ticks = delay->lock_ticks = delay->gil_ticks = 0;
+    return more;
+}
+
+static nbp_stratum both_strata(const nbp_thread *thread) {
+    return nbp_stretch_stratum(&thread->line_stretch) | nbp_stretch_stratum(&thread->call_stretch);
+}
+
+static bool may_be_delayed(const nbp_thread *thread) {
+    return thread != nbp_latest.thread && both_strata(thread);
+}
+
+/* A lock says nothing of who will release it. It is taken to be the probed thread only while no
+ * other is busy with something else. Returns how many threads may be delayed. */
+static size_t add_sample(const nbp_delay_watch *watch, int64_t weight_ticks) {
+    bool any_is_busy = watch->untraced_is_busy;
+    for (const nbp_thread *thread = nbp_threads; thread; thread = thread->next) {
+        any_is_busy |= may_be_delayed(thread) && thread->delay.wait == NBP_WAIT_OTHER;
+    }
+    size_t count = 0;
+    for (nbp_thread *thread = nbp_threads; thread; thread = thread->next) {
+        nbp_delay *delay = &thread->delay;
+        if (may_be_delayed(thread)) {
+            delay->seen_ticks += delay->wait == NBP_WAIT_UNSEEN ? 0 : weight_ticks;
+            delay->lock_ticks += delay->wait == NBP_WAIT_LOCK && !any_is_busy ? weight_ticks : 0;
+            delay->gil_ticks += delay->wait == NBP_WAIT_GIL ? weight_ticks : 0;
+            delay->switch_ticks = watch->switch_ticks;
+            count++;
+        }
+    }
+    return count;
+}
+
+static long id_of_delayed(size_t nth) {
+    for (const nbp_thread *thread = nbp_threads; thread; thread = thread->next) {
+        if (may_be_delayed(thread) && nth-- == 0) {
+            return thread->id;
+        }
+    }
+    return 0;
+}
+
+static nbp_wait wait_of(const nbp_delay_watch *watch, long thread_id) {
+    nbp_futex_wait futex = nbp_futex_wait_of(thread_id);
+    if (futex.is_queued) {
+        return NBP_WAIT_UNSEEN;
+    }
+    if (futex.address - watch->gil_start < watch->gil_size_bytes) {
+        return NBP_WAIT_GIL;
+    }
+    return futex.is_private && !futex.has_timeout ? NBP_WAIT_LOCK : NBP_WAIT_OTHER;
+}
+
+static bool is_untraced(long thread_id) {
+    nbp_threads_lock();
+    const nbp_thread *thread = nbp_threads;
+    while (thread && thread->id != thread_id) {
+        thread = thread->next;
+    }
+    bool is_recorded = thread && both_strata(thread);
+    nbp_threads_unlock();
+    return !is_recorded;
+}
+
+static bool any_untraced_is_busy(const nbp_delay_watch *watch) {
+    long ids[NBP_MOST_NEW_THREADS];
+    for (size_t left = watch->list_new_threads(watch->context, ids); left--;) {
+        if (is_untraced(ids[left]) && wait_of(watch, ids[left]) == NBP_WAIT_OTHER) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void nbp_delays_sample(nbp_delay_watch *watch, int64_t weight_ticks) {
+    if (!nbp_threads_try_lock()) {
+        return;
+    }
+    bool is_hot = nbp_latest.thread_pointer && both_strata(nbp_latest.thread) % 2;
+    size_t count = is_hot ? add_sample(watch, weight_ticks) : 0;
+    long id = count ? id_of_delayed(watch->turn++ % count) : 0;
+    nbp_threads_unlock();
+    if (!id) {
+        return;
+    }
+    if (watch->turn % TURNS_PER_UNTRACED_CHECK == 1) {
+        watch->untraced_is_busy = any_untraced_is_busy(watch);
+    }
+    nbp_wait wait = wait_of(watch, id);
+    nbp_threads_lock();
+    for (nbp_thread *thread = nbp_threads; thread; thread = thread->next) {
+        if (thread->id == id && may_be_delayed(thread) && wait != NBP_WAIT_UNSEEN) {
+            thread->delay.wait = wait;
+        }
+    }
+    nbp_threads_unlock();
+}
