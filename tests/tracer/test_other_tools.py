@@ -72,8 +72,8 @@ def test_no_probe_is_left_on(shell):
         assert not [each for each in dis.get_instructions(code, adaptive=True) if "INSTRUMENTED" in each.opname]
 
 
-PAIRS = """
-def pairs(given):
+FOUR_LINES = """
+def four_lines(given):
     a, b = given
     c = a + b
     d = c + 1
@@ -81,37 +81,23 @@ def pairs(given):
 """
 
 
-@pytest.mark.skipif(sys.version_info[:2] != (3, 12), reason="only 3.12 splits the instructions that it has joined")
-def test_the_line_view_leaves_joined_instructions_joined(shell):
-    def joined():
-        assert shell.names["pairs"]((1, 2)) == 8
-        instructions = dis.get_instructions(shell.names["pairs"], adaptive=True)
-        return [(each.offset, each.opname) for each in instructions if "__" in each.opname]
-
-    shell.run(PAIRS)
-    plain = joined()
-    assert len({name for _, name in plain}) == 5
-    shell.run(f"%%line_profile{PAIRS}pairs((1, 2))")
-    assert joined() == plain
-
-
 @pytest.mark.parametrize("traces_during_the_profile", [False, True])
 def test_a_trace_hook_sees_every_line_of_code_that_was_profiled(shell, traces_during_the_profile):
     lines, before = [], sys.gettrace()
 
     def trace(frame, event, _):
-        if frame.f_code.co_name == "pairs":
+        if frame.f_code.co_name == "four_lines":
             if event == "line":
                 lines.append(frame.f_lineno - frame.f_code.co_firstlineno)
             return trace
 
     try:
         sys.settrace(trace if traces_during_the_profile else None)
-        shell.run(f"%%line_profile{PAIRS}pairs((1, 2))")
+        shell.run(f"%%line_profile{FOUR_LINES}four_lines((1, 2))")
         if not traces_during_the_profile:
             sys.settrace(trace)
         lines.clear()
-        shell.names["pairs"]((1, 2))
+        shell.names["four_lines"]((1, 2))
     finally:
         sys.settrace(before)
     assert lines == [1, 2, 3, 4]

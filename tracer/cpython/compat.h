@@ -1,5 +1,5 @@
 /* The differences between CPython 3.11 and 3.14 that the tracer meets in the C API. The layout of
- * frames is in frames.c, and the opcodes are in bytecode.c and pairs.c. Needs the GIL, except
+ * frames is in frames.c, and the opcodes are in bytecode.c. Needs the GIL, except
  * PyThreadState_GetUnchecked. */
 #ifndef NBP_TRACER_CPYTHON_COMPAT_H
 #define NBP_TRACER_CPYTHON_COMPAT_H

@@ -7,7 +7,6 @@
 
 #if NBP_HAS_MONITORING
 
-#include "tracer/cpython/pairs.h"
 #include "tracer/cpython/quiet_sites.h"
 #include "tracer/recording/clock.h"
 
@@ -309,9 +308,7 @@ bool nbp_probes_watch(PyObject *code, const nbp_plan *Py_UNUSED(plan)) {
 
 void nbp_probes_unwatch(PyObject *code, const nbp_plan *Py_UNUSED(plan)) {
     PyObject *raised = PyErr_GetRaisedException();
-    if (set_local_events(line_tool.id, code, 0)) {
-        nbp_pairs_rejoin((PyCodeObject *)code);
-    }
+    set_local_events(line_tool.id, code, 0);
     PyErr_SetRaisedException(raised);
 }
 
