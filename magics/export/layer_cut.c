@@ -1,6 +1,6 @@
 #include "magics/export/layer_cut.h"
 
-#include "magics/report/layer_tree.h"
+#include "magics/report/views/layer_tree.h"
 
 #include <stdlib.h>
 
@@ -49,19 +49,19 @@ static void add_op(nbp_profile *kept, const nbp_layer_node *node, int64_t layer)
 }
 
 static bool add_nodes(nbp_profile *kept, const nbp_layer_tree *tree, nbp_layer_cut cut) {
-    size_t *places = calloc(tree->nodes.count, sizeof *places); /* a kept node's row + 1 */
-    if (!places) {
+    size_t *kept_rows = calloc(tree->nodes.count, sizeof *kept_rows); /* a kept node's row + 1 */
+    if (!kept_rows) {
         return false;
     }
     for (size_t at = 1; at < tree->nodes.count; at++) {
         const nbp_layer_node *node = &tree->nodes.items[at];
-        bool has_place = places[node->parent] || (!node->parent && node->layer);
-        if (has_place && passes(tree, node, cut)) {
-            (node->layer ? add_layer : add_op)(kept, node, (int64_t)places[node->parent] - 1);
-            places[at] = kept->layers.count;
+        bool has_parent = kept_rows[node->parent] || (!node->parent && node->layer);
+        if (has_parent && passes(tree, node, cut)) {
+            (node->layer ? add_layer : add_op)(kept, node, (int64_t)kept_rows[node->parent] - 1);
+            kept_rows[at] = kept->layers.count;
         }
     }
-    free(places);
+    free(kept_rows);
     return !kept->incomplete;
 }
 

@@ -63,14 +63,14 @@ static bool is_recursive(const nbp_call_path_row *paths, const nbp_call_path_row
     return above != NBP_NONE;
 }
 
-static edge *edge_between(graph *self, nbp_map *places, size_t caller, size_t callee) {
+static edge *edge_between(graph *self, nbp_map *by_ends, size_t caller, size_t callee) {
     uint64_t key = nbp_map_pair((uint32_t)caller, (uint32_t)callee);
-    uint64_t place = nbp_map_get(places, key);
-    if (place) {
-        return &self->edges.items[place - 1];
+    uint64_t found = nbp_map_get(by_ends, key);
+    if (found) {
+        return &self->edges.items[found - 1];
     }
     edge *added = nbp_array_push(&self->edges);
-    if (!added || !nbp_map_put(places, key, self->edges.count)) {
+    if (!added || !nbp_map_put(by_ends, key, self->edges.count)) {
         return NULL;
     }
     *added = (edge){.caller = caller, .next = self->entries[callee].first_edge};
@@ -80,7 +80,7 @@ static edge *edge_between(graph *self, nbp_map *places, size_t caller, size_t ca
 
 static bool add_edges(graph *self) {
     const nbp_call_path_row *paths = self->profile->call_paths.items;
-    nbp_map places = {0};
+    nbp_map by_ends = {0};
     bool done = true;
     for (size_t at = 0; done && at < self->profile->call_paths.count; at++) {
         const nbp_call_path_row *path = &paths[at];
@@ -89,7 +89,7 @@ static bool add_edges(graph *self) {
         }
         size_t callee = self->entries[path->function].same_as;
         size_t caller = self->entries[paths[path->parent].function].same_as;
-        edge *link = edge_between(self, &places, caller, callee);
+        edge *link = edge_between(self, &by_ends, caller, callee);
         if (!link) {
             done = false;
             break;
@@ -103,7 +103,7 @@ static bool add_edges(graph *self) {
             link->sum.total_ns += nbp_or_zero(path->total_ns);
         }
     }
-    nbp_map_free(&places);
+    nbp_map_free(&by_ends);
     return done;
 }
 

@@ -3,7 +3,7 @@
 
 #include "magics/report/report.h"
 
-/* Sets `index` to the place of `name` in `names`, where NULL has the first. */
+/* Sets `index` to the position of `name` in `names`, where NULL has the first. */
 static bool choose(const char *what, const char *name, const char *const *names, size_t count,
                    int *index) {
     for (*index = 0; (size_t)*index < count; ++*index) {
@@ -36,7 +36,7 @@ static bool choose_all(nbp_report_request *request, const char *format, const ch
     return ok;
 }
 
-/* "O&" converters that leave the default in place for None. */
+/* "O&" converters that keep the default for None. */
 static int optional_count(PyObject *object, void *count) {
     return object == Py_None || PyArg_Parse(object, "L", count);
 }

@@ -1,8 +1,8 @@
 # Embeds the page's style and script as C strings. Every report carries them, so their comments
 # (which must stand on lines of their own) and indentation are dropped.
-set(report_assets "#include \"magics/report/html.h\"\n")
+set(report_assets "#include \"magics/report/writers/html.h\"\n")
 foreach(kind css js)
-  set(path ${CMAKE_CURRENT_LIST_DIR}/report.${kind})
+  set(path ${CMAKE_CURRENT_LIST_DIR}/assets/report.${kind})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   file(READ ${path} content)
   string(REGEX REPLACE "\n *(/\\*[^\n]*\\*/|//[^\n]*)" "" content "\n${content}")

@@ -1,5 +1,5 @@
 /* Which parts a profile's report has, and in what order. */
-#include "magics/report/parts.h"
+#include "magics/report/views/parts.h"
 
 enum {
     LINES = 1 << NBP_SHOW_LINES,

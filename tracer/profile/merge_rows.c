@@ -23,8 +23,8 @@ typedef struct {
 } tally;
 
 typedef struct {
-    nbp_map by_key;            /* a hash of the key fields, to the merged row's index + 1 */
-    NBP_ARRAY(int64_t) places; /* where each row of the current rank went */
+    nbp_map by_key;             /* a hash of the key fields, to the merged row's index + 1 */
+    NBP_ARRAY(int64_t) indices; /* where each row of the current rank went */
     NBP_ARRAY(tally) tallies;
 } table_state;
 
@@ -70,7 +70,7 @@ static uint64_t translate(merger *self, const nbp_table *table, any_row *row) {
         } else {
             int64_t *number = nbp_field_number(field, row);
             if (field->link && *number != NBP_NONE) {
-                *number = state_of(self, nbp_table_named(field->link))->places.items[*number];
+                *number = state_of(self, nbp_table_named(field->link))->indices.items[*number];
             }
             word = (uint64_t)*number;
         }
@@ -95,7 +95,7 @@ static bool same_key(const nbp_table *table, const void *left, const void *right
 }
 
 /* The index of the merged row with this key, added without figures if it is new; or NBP_NONE. */
-static int64_t place_of(merger *self, const nbp_table *table, any_row *row) {
+static int64_t index_of(merger *self, const nbp_table *table, any_row *row) {
     table_state *state = state_of(self, table);
     uint64_t hash = translate(self, table, row);
     for (uint64_t found; (found = nbp_map_get(&state->by_key, hash)); hash++) {
@@ -203,21 +203,21 @@ static bool add_table(merger *self, const nbp_table *table, bool keys_only) {
     const nbp_profile *rank = self->merged->per_rank.items[self->rank];
     const nbp_field *time = spread_source(table);
     table_state *state = state_of(self, table);
-    state->places.count = 0;
+    state->indices.count = 0;
     for (size_t at = 0; at < nbp_table_rows(table, rank)->count; at++) {
         any_row row;
         memcpy(&row, nbp_table_row(table, rank, at), table->row_bytes);
-        int64_t place = place_of(self, table, &row);
-        if (place == NBP_NONE || !nbp_array_push(&state->places)) {
+        int64_t index = index_of(self, table, &row);
+        if (index == NBP_NONE || !nbp_array_push(&state->indices)) {
             return false;
         }
-        state->places.items[at] = place;
+        state->indices.items[at] = index;
         if (!keys_only) {
-            add_figures(self->merged, table, nbp_table_row(table, self->merged, (size_t)place),
+            add_figures(self->merged, table, nbp_table_row(table, self->merged, (size_t)index),
                         &row);
         }
         if (!keys_only && time) {
-            count_time(&state->tallies.items[place], self->rank, *nbp_field_number(time, &row));
+            count_time(&state->tallies.items[index], self->rank, *nbp_field_number(time, &row));
         }
     }
     return true;
@@ -250,9 +250,9 @@ static int by_file_and_line(const void *left_row, const void *right_row, void *f
                                       : 1;
 }
 
-/* Ranks may have traced different lines, and other tables point at them. So they get their places
+/* Ranks may have traced different lines, and other tables point at them. So they get their indices
  * first, with each file's together and in order. */
-static bool place_lines(merger *self) {
+static bool order_lines(merger *self) {
     const nbp_table *table = nbp_table_named("lines");
     nbp_profile *merged = self->merged;
     bool done = true;
@@ -275,7 +275,7 @@ static bool place_lines(merger *self) {
     self->own_cell = NULL;
     for (size_t at = 0; done && at < count; at++) {
         any_row row = {.line = merged->lines.items[at]};
-        done = place_of(self, table, &row) != NBP_NONE;
+        done = index_of(self, table, &row) != NBP_NONE;
     }
     return done;
 }
@@ -290,7 +290,7 @@ bool nbp_merge_rows(nbp_profile *merged, bool are_ranks) {
     if (!self.tables) {
         return false;
     }
-    bool done = place_lines(&self);
+    bool done = order_lines(&self);
     for (size_t at = 0; done && at < merged->per_rank.count; at++) {
         enter_rank(&self, at);
         for (const nbp_table *table = nbp_profile_tables; done && table < end; table++) {
@@ -302,7 +302,7 @@ bool nbp_merge_rows(nbp_profile *merged, bool are_ranks) {
             set_spreads(&self, table);
         }
         nbp_map_free(&state_of(&self, table)->by_key);
-        nbp_array_free(&state_of(&self, table)->places);
+        nbp_array_free(&state_of(&self, table)->indices);
         nbp_array_free(&state_of(&self, table)->tallies);
     }
     free(self.tables);

@@ -1,4 +1,4 @@
-/* The names and places of a profile's tables and fields, for code that treats them all alike.
+/* The names and offsets of a profile's tables and fields, for code that treats them all alike.
  *
  * Constant data: any thread, no GIL. */
 #ifndef NBP_TRACER_PROFILE_SCHEMA_H

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-# The first family that a token belongs to gives its kind; magics/report/tokens.h names the letters.
+# The first family that a token belongs to gives its kind; magics/report/writers/tokens.h names the letters.
 _KINDS = {
     "Token.Keyword": "k",
     "Token.Operator.Word": "k",

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-#include "magics/report/glyphs.h"
+#include "magics/report/format/glyphs.h"
 
 static void controls_and_stray_bytes_become_escapes(void **state) {
     (void)state;

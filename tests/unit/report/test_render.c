@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "magics/report/glyphs.h"
+#include "magics/report/format/glyphs.h"
 #include "magics/report/report.h"
 #include "tracer/profile/schema.h"
 

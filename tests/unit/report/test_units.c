@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "magics/report/units.h"
+#include "magics/report/format/units.h"
 
 static void times_have_three_digits_and_round_into_the_next_unit(void **state) {
     (void)state;

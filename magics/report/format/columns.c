@@ -1,0 +1,43 @@
+#include "magics/report/format/columns.h"
+
+#define COLUMN(id, title, unit, worth, help)                                                       \
+    [NBP_COLUMN_##id] = {title, NBP_UNIT_##unit, worth, help}
+
+const nbp_column nbp_report_columns[NBP_COLUMN_COUNT] = {
+    COLUMN(LINE, "Line", INDEX, 9, ""),
+    COLUMN(STEP, "Step", INDEX, 9, ""),
+    COLUMN(RANK, "Rank", INDEX, 9, ""),
+    COLUMN(HITS, "Hits", COUNT, 6, "How often the statement ran"),
+    COLUMN(CALLS, "Calls", COUNT, 6, ""),
+    COLUMN(RUNS, "Count", COUNT, 6, ""),
+    COLUMN(PER_HIT, "Per hit", TIME, 0, ""),
+    COLUMN(EACH, "Each", TIME, 0, "The mean time of one"),
+    COLUMN(TOTAL, "Total", TIME, 5, "With what it called"),
+    COLUMN(SELF, "Self", TIME, 8, "Without the time on other rows"),
+    COLUMN(TIME, "Time", TIME, 8, "Wall time on the host"),
+    COLUMN(ERROR, "Error", ERROR, 3, "The standard error of a sampled time"),
+    COLUMN(HOST, "Host", TIME, 8, "Forward, on the host"),
+    COLUMN(BACKWARD, "Backward", TIME, 6, "Backward, on the host"),
+    COLUMN(LAYER_DEVICE, "Device", TIME, 8, "Forward, by the device's own clock"),
+    COLUMN(BACKWARD_DEVICE, "Device back", TIME, 6, "Backward, by the device's own clock"),
+    COLUMN(SHARE, "Share", SHARE, 7, ""),
+    COLUMN(BAR, "", HOST_BAR, 2, ""),
+    COLUMN(AWAIT, "Await", TIME, 5, "Suspended in await; not part of the row's time"),
+    COLUMN(WAIT, "Wait", TIME, 4, "The part of the row's time spent blocked on the device"),
+    COLUMN(DEVICE, "Device", TIME, 8, "Work launched here, by the device's own clock"),
+    COLUMN(DEVICE_BAR, "", DEVICE_BAR, 1, ""),
+    COLUMN(GPU_CALLS, "GPU calls", COUNT, 6, ""),
+    COLUMN(GPU_TIME, "GPU wall", TIME, 8, "Host wall time of the calls sent to the GPU"),
+    COLUMN(CPU_CALLS, "CPU calls", COUNT, 6, ""),
+    COLUMN(CPU_TIME, "CPU wall", TIME, 8, "Host wall time of the calls that fell back"),
+    COLUMN(ON_GPU, "On GPU", FRACTION, 5, "The GPU's share of the routed host wall time"),
+    COLUMN(MIN, "Min", TIME, 4, "The least total time on one rank"),
+    COLUMN(MEAN, "Mean", TIME, 4, "The mean total time over the ranks"),
+    COLUMN(MAX, "Max", TIME, 5, "The greatest total time on one rank"),
+    COLUMN(BEFORE, "Before", TIME, 7, ""),
+    COLUMN(AFTER, "After", TIME, 7, ""),
+    COLUMN(CHANGE, "Change", CHANGE, 8, "Empty where the difference is within noise"),
+    COLUMN(DEVICE_BEFORE, "Device before", TIME, 5, ""),
+    COLUMN(DEVICE_AFTER, "Device after", TIME, 5, ""),
+    COLUMN(DEVICE_CHANGE, "Device change", CHANGE, 6, "Empty where the difference is within noise"),
+};

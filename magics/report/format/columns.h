@@ -1,0 +1,82 @@
+/* Every column of figures that a report can have, in the order that they stand in.
+ *
+ * Constant data: any thread, no GIL. */
+#ifndef NBP_MAGICS_REPORT_FORMAT_COLUMNS_H
+#define NBP_MAGICS_REPORT_FORMAT_COLUMNS_H
+
+#include <stdbool.h>
+
+typedef enum {
+    NBP_COLUMN_LINE,
+    NBP_COLUMN_STEP,
+    NBP_COLUMN_RANK,
+    NBP_COLUMN_HITS,
+    NBP_COLUMN_CALLS,
+    NBP_COLUMN_RUNS,
+    NBP_COLUMN_PER_HIT,
+    NBP_COLUMN_EACH,
+    NBP_COLUMN_TOTAL,
+    NBP_COLUMN_SELF,
+    NBP_COLUMN_TIME,
+    NBP_COLUMN_ERROR,
+    NBP_COLUMN_HOST,
+    NBP_COLUMN_BACKWARD,
+    NBP_COLUMN_LAYER_DEVICE,
+    NBP_COLUMN_BACKWARD_DEVICE,
+    NBP_COLUMN_SHARE,
+    NBP_COLUMN_BAR,
+    NBP_COLUMN_AWAIT,
+    NBP_COLUMN_WAIT,
+    NBP_COLUMN_DEVICE,
+    NBP_COLUMN_DEVICE_BAR,
+    NBP_COLUMN_GPU_CALLS,
+    NBP_COLUMN_GPU_TIME,
+    NBP_COLUMN_CPU_CALLS,
+    NBP_COLUMN_CPU_TIME,
+    NBP_COLUMN_ON_GPU,
+    NBP_COLUMN_MIN,
+    NBP_COLUMN_MEAN,
+    NBP_COLUMN_MAX,
+    NBP_COLUMN_BEFORE,
+    NBP_COLUMN_AFTER,
+    NBP_COLUMN_CHANGE,
+    NBP_COLUMN_DEVICE_BEFORE,
+    NBP_COLUMN_DEVICE_AFTER,
+    NBP_COLUMN_DEVICE_CHANGE,
+    NBP_COLUMN_COUNT,
+} nbp_column_id;
+
+typedef enum {
+    NBP_UNIT_INDEX,
+    NBP_UNIT_COUNT,
+    NBP_UNIT_TIME,
+    NBP_UNIT_ERROR,
+    NBP_UNIT_SHARE, /* a time, shown as a share of the sheet's whole */
+    NBP_UNIT_FRACTION,
+    NBP_UNIT_HOST_BAR,
+    NBP_UNIT_DEVICE_BAR,
+    NBP_UNIT_CHANGE, /* a ratio of after to before, or one of the three below */
+} nbp_unit;
+
+enum {
+    NBP_ONE = 1000000, /* fractions and ratios count millionths */
+    NBP_CHANGE_NOISE = -2,
+    NBP_CHANGE_NEW = -3,
+    NBP_CHANGE_GONE = -4,
+};
+
+typedef struct {
+    const char *title; /* empty for a bar */
+    nbp_unit unit;
+    int worth; /* a narrow terminal drops the least first */
+    const char *help;
+} nbp_column;
+
+extern const nbp_column nbp_report_columns[NBP_COLUMN_COUNT];
+
+static inline bool nbp_is_bar(nbp_column_id column) {
+    nbp_unit unit = nbp_report_columns[column].unit;
+    return unit == NBP_UNIT_HOST_BAR || unit == NBP_UNIT_DEVICE_BAR;
+}
+
+#endif

@@ -1,0 +1,23 @@
+/* Short names for where code is. Any thread, no GIL. */
+#ifndef NBP_MAGICS_REPORT_FORMAT_LOCATIONS_H
+#define NBP_MAGICS_REPORT_FORMAT_LOCATIONS_H
+
+#include "magics/report/format/glyphs.h"
+#include "tracer/profile/profile.h"
+
+/* The file whose lines go by their numbers alone. NULL if there is none, as in a whole notebook. */
+const char *nbp_home_file(const nbp_profile *profile);
+
+/* "pandas/core/frame.py" or "another cell". */
+nbp_shown nbp_file_name(const char *file);
+
+/* "line 3" in the `home` file, "pandas/core/frame.py:3" in another, and nothing without a file. */
+nbp_shown nbp_location(const char *home, const char *file, int64_t line);
+
+/* A line of source without its indentation, short enough for a sentence. */
+nbp_shown nbp_quote(const char *source);
+
+/* A function's name for a sentence: "wrapper" for "decorate.<locals>.wrapper". */
+nbp_shown nbp_short_name(const char *name);
+
+#endif

@@ -1,0 +1,228 @@
+/* The report of a diff: the verdict, the source with each line's change, and the rows that moved.
+ */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "magics/report/format/locations.h"
+#include "magics/report/format/ranking.h"
+#include "magics/report/writers/writer.h"
+#include "tracer/profile/figures.h"
+
+enum {
+    SHORT_CELL_LINES = 50,
+    USUAL_ROWS = 12,
+};
+
+static const struct {
+    const char *title, *label_title, *noun;
+    nbp_report_view view; /* the only one, besides all, that has it */
+} tables[NBP_DIFF_TABLE_COUNT] = {
+    [NBP_DIFF_LINES] = {"Lines, by self time", "Source", "line", NBP_SHOW_LINES},
+    [NBP_DIFF_FUNCTIONS] = {"Functions that changed, by total time", "Function", "function",
+                            NBP_SHOW_FUNCTIONS},
+    [NBP_DIFF_LAYERS] = {"Layers that changed, forward and backward", "Layer", "layer",
+                         NBP_SHOW_LAYERS},
+    [NBP_DIFF_DEVICE_OPS] = {"Device operations that changed", "Operation", "operation",
+                             NBP_SHOW_ALL},
+    [NBP_DIFF_DISPATCHES] = {"Routed calls that changed, in host wall time", "Call", "call",
+                             NBP_SHOW_ALL},
+    [NBP_DIFF_STEPS] = {"Steps that changed", "", "step", NBP_SHOW_ALL},
+};
+
+static int64_t growth_ns(const nbp_change *change) {
+    return change->is_beyond_noise
+               ? nbp_larger(change->after_ns, 0) - nbp_larger(change->before_ns, 0)
+               : 0;
+}
+
+/* The greater of its changes on the host and on the device; 0 within noise. */
+static int64_t movement_ns(const nbp_diff_row *row) {
+    return nbp_larger(llabs(growth_ns(&row->host)), llabs(growth_ns(&row->device)));
+}
+
+static double ratio_of(const nbp_change *change) {
+    return (double)change->after_ns / fmax((double)change->before_ns, 1);
+}
+
+static int64_t change_value(const nbp_change *change) {
+    switch (change->verdict) {
+    case NBP_SAME:
+        return NBP_CHANGE_NOISE;
+    case NBP_NEW:
+        return NBP_CHANGE_NEW;
+    case NBP_GONE:
+        return NBP_CHANGE_GONE;
+    default:
+        return change->before_ns ? (int64_t)fmin(NBP_ONE * ratio_of(change), 1e18) : INT64_MAX;
+    }
+}
+
+static void add_row(nbp_sheet *sheet, const nbp_diff *diff, nbp_diff_table table,
+                    const nbp_diff_row *changed) {
+    bool is_gone = changed->host.verdict == NBP_GONE || changed->device.verdict == NBP_GONE;
+    int64_t line = is_gone ? changed->before_line : changed->after_line;
+    nbp_row *row = nbp_sheet_add(sheet, table == NBP_DIFF_LINES ? NBP_ROW_SOURCE : NBP_ROW_NAME,
+                                 table == NBP_DIFF_STEPS ? "" : changed->name);
+    row->tone = is_gone ? NBP_TONE_GONE : NBP_TONE_PLAIN;
+    row->values[NBP_COLUMN_LINE] = table == NBP_DIFF_LINES ? changed->after_line : NBP_NONE;
+    row->values[NBP_COLUMN_STEP] = table == NBP_DIFF_STEPS ? line : NBP_NONE;
+    row->values[NBP_COLUMN_BEFORE] = changed->host.before_ns;
+    row->values[NBP_COLUMN_AFTER] = changed->host.after_ns;
+    row->values[NBP_COLUMN_CHANGE] = change_value(&changed->host);
+    if (changed->device.before_ns > 0 || changed->device.after_ns > 0) {
+        row->values[NBP_COLUMN_DEVICE_BEFORE] = changed->device.before_ns;
+        row->values[NBP_COLUMN_DEVICE_AFTER] = changed->device.after_ns;
+        row->values[NBP_COLUMN_DEVICE_CHANGE] = change_value(&changed->device);
+    }
+    const char *home = nbp_home_file(is_gone ? diff->before : diff->after);
+    bool has_location = table == NBP_DIFF_FUNCTIONS || changed->file != home;
+    nbp_shown aside = nbp_location(home, has_location ? changed->file : NULL, line);
+    if (changed->before_count > 0 && changed->after_count > 0 &&
+        changed->before_count != changed->after_count) {
+        size_t size = strlen(aside.text);
+        snprintf(aside.text + size, sizeof aside.text - size, "%sran %s → %s times",
+                 size ? ", " : "", nbp_as_count(changed->before_count).text,
+                 nbp_as_count(changed->after_count).text);
+    }
+    row->aside = nbp_sheet_keep(sheet, aside.text);
+}
+
+/* Returns how many rows belong in the report. They come first in `ranked`. */
+static size_t rank_rows(const nbp_diff *diff, nbp_diff_table table, nbp_ranked *ranked) {
+    size_t count = 0;
+    for (size_t at = 0; at < diff->tables[table].count; at++) {
+        const nbp_diff_row *row = &diff->tables[table].items[at];
+        int64_t key = movement_ns(row);
+        if (table == NBP_DIFF_LINES) { /* an edit is worth showing, however little it changed */
+            key = nbp_plus(key, row->host.verdict != NBP_SAME);
+        }
+        if (key || (table == NBP_DIFF_LINES && diff->tables[table].count <= SHORT_CELL_LINES)) {
+            ranked[count++] = (nbp_ranked){.key = key, .index = at};
+        }
+    }
+    nbp_rank(ranked, count);
+    return count;
+}
+
+static void add_lines(nbp_sheet *sheet, const nbp_diff *diff, nbp_ranked *ranked, size_t shown) {
+    for (size_t rank = 0; rank < shown; rank++) {
+        ranked[rank].key = 0;
+    }
+    nbp_rank(ranked, shown);
+    for (size_t rank = 0, next = 0; shown && rank <= shown; rank++) {
+        size_t at = rank < shown ? ranked[rank].index : diff->tables[NBP_DIFF_LINES].count;
+        if (at > next) {
+            nbp_sheet_fold(sheet, at - next, "line");
+        }
+        if (rank < shown) {
+            add_row(sheet, diff, NBP_DIFF_LINES, &diff->tables[NBP_DIFF_LINES].items[at]);
+        }
+        next = at + 1;
+    }
+}
+
+/* A chain of calls inside a library repeats one change, and would fill the table with it. */
+static bool repeats(const nbp_diff_row *row, const nbp_diff_row *above) {
+    return above && !above->is_own && row->host.verdict == above->host.verdict &&
+           movement_ns(above) - movement_ns(row) < movement_ns(above) / 50;
+}
+
+/* The user's own rows first. */
+static void add_movers(nbp_writer *writer, nbp_sheet *sheet, const nbp_diff *diff,
+                       nbp_diff_table table, const nbp_ranked *ranked, size_t count) {
+    size_t room = nbp_rows_to_show(writer, count, USUAL_ROWS);
+    bool skips_repeats = table == NBP_DIFF_FUNCTIONS && room < count;
+    const nbp_diff_row *above = NULL;
+    for (int own = 1; own >= 0; own--) {
+        for (size_t rank = 0; rank < count && sheet->rows.count < room; rank++) {
+            const nbp_diff_row *row = &diff->tables[table].items[ranked[rank].index];
+            if (row->is_own == own && !(skips_repeats && repeats(row, above))) {
+                add_row(sheet, diff, table, row);
+                above = row;
+            }
+        }
+    }
+    if (sheet->rows.count < count) {
+        nbp_sheet_fold(sheet, count - sheet->rows.count, tables[table].noun);
+    }
+}
+
+static void write_table(nbp_writer *writer, const nbp_diff *diff, nbp_diff_table table) {
+    nbp_ranked *ranked = nbp_scratch(writer, diff->tables[table].count, sizeof *ranked);
+    if (!ranked) {
+        return;
+    }
+    nbp_sheet sheet = {.title = tables[table].title, .label_title = tables[table].label_title};
+    size_t count = rank_rows(diff, table, ranked);
+    if (table == NBP_DIFF_LINES) {
+        add_lines(&sheet, diff, ranked, nbp_rows_to_show(writer, count, SHORT_CELL_LINES));
+    } else {
+        add_movers(writer, &sheet, diff, table, ranked, count);
+    }
+    nbp_write_sheet(writer, &sheet);
+    free(ranked);
+}
+
+static void say_verdict(nbp_writer *writer, const nbp_diff *diff) {
+    const nbp_change *whole = &diff->whole;
+    nbp_text sentences = {0};
+    nbp_text_format(&sentences, NBP_STRONG("%s") ": %s before, %s after.",
+                    whole->verdict == NBP_SAME ? "No change beyond noise overall"
+                                               : nbp_as_change(ratio_of(whole)).text,
+                    nbp_as_time(whole->before_ns).text, nbp_as_time(whole->after_ns).text);
+    const nbp_diff_row *top = NULL;
+    for (size_t at = 0; at < diff->tables[NBP_DIFF_LINES].count; at++) {
+        const nbp_diff_row *row = &diff->tables[NBP_DIFF_LINES].items[at];
+        top = llabs(growth_ns(&row->host)) > (top ? llabs(growth_ns(&top->host)) : 0) ? row : top;
+    }
+    if (top) {
+        static const char *const verbs[] = {[NBP_FASTER] = "takes less time, by",
+                                            [NBP_SLOWER] = "takes more time, by",
+                                            [NBP_NEW] = "is new, and takes",
+                                            [NBP_GONE] = "is gone, and with it"};
+        nbp_text_format(&sentences, " " NBP_CODE("%s") " %s %s.", nbp_quote(top->name).text,
+                        verbs[top->host.verdict], nbp_as_time(llabs(growth_ns(&top->host))).text);
+    }
+    nbp_say_text(writer, NBP_SAY_LEAD, &sentences);
+}
+
+static void say_caveats(nbp_writer *writer, const nbp_diff *diff) {
+    static const char *const views[] = {"lines", "functions", "layers"};
+    for (size_t bit = 0; bit < NBP_COUNT(views); bit++) {
+        if (diff->lone_views & 1 << bit) {
+            nbp_say(
+                writer, NBP_SAY_NOTE,
+                NBP_STRONG("Note:") " Only one of the two recorded %s, so they are not compared.",
+                views[bit]);
+        }
+    }
+    size_t before_ranks = diff->before->per_rank.count, after_ranks = diff->after->per_rank.count;
+    if (before_ranks != after_ranks) {
+        nbp_say(writer, NBP_SAY_NOTE,
+                NBP_STRONG("Note:") " Rows are sums over ranks: %zu before, and %zu after.",
+                before_ranks ? before_ranks : 1, after_ranks ? after_ranks : 1);
+    }
+    nbp_say(writer, NBP_SAY_FOOTNOTE,
+            "Times leave out the cost of profiling. A difference within %s or %s counts as noise, "
+            "and more in a minor row.",
+            nbp_as_share((int64_t)(diff->noise_percent * NBP_ONE / 100), NBP_ONE).text,
+            nbp_as_time(NBP_NOISE_FLOOR_NS).text);
+}
+
+static void write_diff(nbp_writer *writer, const void *subject) {
+    const nbp_diff *diff = subject;
+    nbp_report_view view = writer->request->view;
+    say_verdict(writer, diff);
+    for (nbp_diff_table table = 0; table < NBP_DIFF_TABLE_COUNT; table++) {
+        if (view == NBP_SHOW_ALL || view == tables[table].view) {
+            write_table(writer, diff, table);
+        }
+    }
+    say_caveats(writer, diff);
+}
+
+void nbp_render_diff(const nbp_diff *diff, const nbp_report_request *request, nbp_text *out) {
+    nbp_write_report(write_diff, diff, request, out);
+}

@@ -1,0 +1,150 @@
+#include "magics/report/writers/sheet.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "magics/report/format/glyphs.h"
+
+enum {
+    LABEL_COLUMNS = 400,
+    BAR_COLUMNS = 8,
+};
+
+const char *nbp_sheet_keep(nbp_sheet *sheet, const char *string) {
+    const char *kept = nbp_names_keep(&sheet->strings, nbp_show(string, LABEL_COLUMNS).text);
+    sheet->failed |= !kept;
+    return kept ? kept : "";
+}
+
+nbp_row *nbp_sheet_add(nbp_sheet *sheet, nbp_row_kind kind, const char *label) {
+    nbp_row *row = nbp_array_push(&sheet->rows);
+    if (!row) {
+        sheet->failed = true;
+        row = &sheet->spare;
+    }
+    *row = (nbp_row){.kind = kind, .label = nbp_sheet_keep(sheet, label), .aside = ""};
+    for (nbp_column_id column = 0; column < NBP_COLUMN_COUNT; column++) {
+        row->values[column] = NBP_NONE;
+    }
+    return row;
+}
+
+nbp_row *nbp_sheet_fold(nbp_sheet *sheet, size_t count, const char *noun) {
+    char label[128];
+    snprintf(label, sizeof label, NBP_ELLIPSIS " %s more %s%s", nbp_as_count((int64_t)count).text,
+             noun, nbp_plural((int64_t)count));
+    nbp_row *row = nbp_sheet_add(sheet, NBP_ROW_FOLD, label);
+    row->is_closed = true;
+    return row;
+}
+
+void nbp_sheet_add_details(nbp_sheet *sheet, const char *lines, size_t most, const char *prefix,
+                           const char *noun) {
+    nbp_row parent = sheet->failed ? sheet->spare : sheet->rows.items[sheet->rows.count - 1];
+    size_t first = sheet->rows.count, count = 0;
+    for (const char *line = lines; line && *line; count++) {
+        size_t size = strcspn(line, "\n");
+        if (count < most) {
+            nbp_shown label;
+            snprintf(label.text, sizeof label.text, "%s%.*s", prefix, (int)size, line);
+            nbp_sheet_add(sheet, NBP_ROW_DETAIL, label.text);
+        }
+        line += size + (line[size] != '\0');
+    }
+    if (count > most) {
+        nbp_sheet_fold(sheet, count - most, noun);
+    }
+    for (size_t at = first; at < sheet->rows.count; at++) {
+        sheet->rows.items[at].depth = parent.depth + 1;
+        sheet->rows.items[at].indent = parent.indent + 2;
+        sheet->rows.items[at].is_extra = parent.is_extra;
+    }
+}
+
+void nbp_sheet_free(nbp_sheet *sheet) {
+    nbp_array_free(&sheet->rows);
+    nbp_names_free(&sheet->strings);
+}
+
+/* Nothing is shown for no time or no calls, so that the eye finds the rest. */
+static bool is_blank(int64_t value, nbp_column_id column) {
+    switch (nbp_report_columns[column].unit) {
+    case NBP_UNIT_INDEX:
+    case NBP_UNIT_FRACTION:
+        return value < 0;
+    case NBP_UNIT_CHANGE:
+        return value == NBP_NONE || value == NBP_CHANGE_NOISE;
+    default:
+        return value <= 0;
+    }
+}
+
+nbp_layout nbp_sheet_layout(const nbp_sheet *sheet, bool with_extras) {
+    /* A row with next to nothing must not get a full bar for being the greatest. */
+    nbp_layout layout = {.longest_bar = sheet->whole_ns / 10};
+    for (size_t at = 0; at < sheet->rows.count; at++) {
+        const nbp_row *row = &sheet->rows.items[at];
+        for (nbp_column_id column = 0; column < NBP_COLUMN_COUNT; column++) {
+            int64_t value = row->values[column];
+            layout.has[column] |= (with_extras || !row->is_extra) && !is_blank(value, column);
+            if (nbp_is_bar(column) && value > layout.longest_bar) {
+                layout.longest_bar = value;
+            }
+        }
+    }
+    return layout;
+}
+
+static nbp_figure bar(double fraction) {
+    static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+    static const char full[] = "████████";
+    _Static_assert(sizeof full - 1 == BAR_COLUMNS * (sizeof "█" - 1), "a block for each column");
+    size_t length = (size_t)lround(fraction * BAR_COLUMNS * 8);
+    nbp_figure figure;
+    snprintf(figure.text, sizeof figure.text, "%.*s%s", (int)(length / 8 * (sizeof "█" - 1)), full,
+             eighths[length % 8]);
+    return figure;
+}
+
+nbp_figure nbp_sheet_cell(const nbp_sheet *sheet, const nbp_layout *layout, const nbp_row *row,
+                          nbp_column_id column) {
+    int64_t value = row->values[column];
+    nbp_figure figure = {0};
+    if (is_blank(value, column)) {
+        return figure;
+    }
+    switch (nbp_report_columns[column].unit) {
+    case NBP_UNIT_INDEX:
+        snprintf(figure.text, sizeof figure.text, "%" PRId64, value);
+        return figure;
+    case NBP_UNIT_ERROR:
+        snprintf(figure.text, sizeof figure.text, "±%.30s", nbp_as_time(value).text);
+        return figure;
+    case NBP_UNIT_COUNT:
+        return nbp_as_count(value);
+    case NBP_UNIT_TIME:
+        return nbp_as_time(value);
+    case NBP_UNIT_SHARE:
+        return nbp_as_share(value, sheet->whole_ns);
+    case NBP_UNIT_FRACTION:
+        return nbp_as_share(value, NBP_ONE);
+    case NBP_UNIT_CHANGE:
+        return value == NBP_CHANGE_NEW    ? (nbp_figure){"new"}
+               : value == NBP_CHANGE_GONE ? (nbp_figure){"gone"}
+               : value == 0               ? (nbp_figure){"faster"}
+               : value == INT64_MAX       ? (nbp_figure){"slower"}
+                                          : nbp_as_change((double)value / NBP_ONE);
+    default:
+        return bar((double)value / (double)layout->longest_bar);
+    }
+}
+
+int nbp_sheet_trend(const nbp_row *row, nbp_column_id column) {
+    int64_t value = row->values[column];
+    if (nbp_report_columns[column].unit != NBP_UNIT_CHANGE || value < 0) {
+        return 0;
+    }
+    return value < NBP_ONE ? -1 : 1;
+}
