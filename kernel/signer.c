@@ -1,17 +1,45 @@
 #include "kernel/signer.h"
 
+#include <openssl/core_names.h>
 #include <openssl/crypto.h>
+#include <openssl/err.h>
+#include <openssl/evp.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/map.h"
 
 struct nbp_signer {
-    nbp_hmac *hmac; /* NULL without a key */
+    EVP_MAC_CTX *hmac; /* has taken the key, and is copied for each message; NULL without a key */
     pthread_mutex_t lock;
     nbp_map recent, older; /* by a signature's first 64 bits */
 };
+
+static EVP_MAC_CTX *new_hmac(const char *hashlib_name, const char *key) {
+    char digest[64];
+    snprintf(digest, sizeof digest, "%s%s", hashlib_name,
+             strcmp(hashlib_name, "blake2b") == 0   ? "512"
+             : strcmp(hashlib_name, "blake2s") == 0 ? "256"
+                                                    : "");
+    for (char *at = digest; (at = strchr(at, '_'));) {
+        *at = '-';
+    }
+    EVP_MAC *hmac = EVP_MAC_fetch(NULL, "HMAC", NULL);
+    EVP_MAC_CTX *keyed = hmac ? EVP_MAC_CTX_new(hmac) : NULL;
+    EVP_MAC_free(hmac);
+    OSSL_PARAM settings[] = {OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, digest, 0),
+                             OSSL_PARAM_END};
+    /* A signature shorter than MD5's, as of the "null" digest, would prove nothing. */
+    if (keyed && EVP_MAC_init(keyed, (const unsigned char *)key, strlen(key), settings) &&
+        EVP_MAC_CTX_get_mac_size(keyed) >= 16) {
+        return keyed;
+    }
+    EVP_MAC_CTX_free(keyed);
+    ERR_clear_error();
+    return NULL;
+}
 
 nbp_signer *nbp_signer_new(const char *scheme, const char *key, nbp_error *error) {
     nbp_signer *signer = calloc(1, sizeof *signer);
@@ -20,7 +48,9 @@ nbp_signer *nbp_signer_new(const char *scheme, const char *key, nbp_error *error
         return NULL;
     }
     pthread_mutex_init(&signer->lock, NULL);
-    if (*key && !(signer->hmac = nbp_hmac_new(scheme, key, error))) {
+    if (*key && (strncmp(scheme, "hmac-", 5) != 0 || !(signer->hmac = new_hmac(scheme + 5, key)))) {
+        nbp_error_set(error, NBP_ERROR_VALUE,
+                      "unknown signature_scheme \"%s\"; the usual one is hmac-sha256", scheme);
         nbp_signer_destroy(&signer);
     }
     return signer;
@@ -28,7 +58,7 @@ nbp_signer *nbp_signer_new(const char *scheme, const char *key, nbp_error *error
 
 void nbp_signer_destroy(nbp_signer **signer) {
     if (*signer) {
-        nbp_hmac_destroy(&(*signer)->hmac);
+        EVP_MAC_CTX_free((*signer)->hmac);
         pthread_mutex_destroy(&(*signer)->lock);
         nbp_map_free(&(*signer)->recent);
         nbp_map_free(&(*signer)->older);
@@ -43,14 +73,22 @@ bool nbp_signer_sign(const nbp_signer *signer, const nbp_text parts[NBP_SIGNED_P
     if (!signer->hmac) {
         return true;
     }
-    unsigned char digest[NBP_HMAC_CAPACITY];
-    size_t size_bytes = nbp_hmac_digest(signer->hmac, parts, NBP_SIGNED_PARTS, digest);
-    for (size_t at = 0; at < size_bytes; at++) {
+    EVP_MAC_CTX *hmac = EVP_MAC_CTX_dup(signer->hmac);
+    bool done = hmac;
+    for (size_t at = 0; done && at < NBP_SIGNED_PARTS; at++) {
+        done = EVP_MAC_update(hmac, (const unsigned char *)nbp_text_string(&parts[at]),
+                              parts[at].size_bytes);
+    }
+    unsigned char digest[NBP_SIGNATURE_CAPACITY / 2];
+    size_t size_bytes = 0;
+    done = done && EVP_MAC_final(hmac, digest, &size_bytes, sizeof digest);
+    EVP_MAC_CTX_free(hmac);
+    for (size_t at = 0; done && at < size_bytes; at++) {
         *signature++ = "0123456789abcdef"[digest[at] >> 4];
         *signature++ = "0123456789abcdef"[digest[at] & 15];
     }
     *signature = '\0';
-    return size_bytes > 0;
+    return done;
 }
 
 static bool remember(nbp_signer *signer, uint64_t mark, nbp_error *error) {

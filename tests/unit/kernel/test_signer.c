@@ -7,24 +7,39 @@
 
 #include <string.h>
 
+#include "base/array.h"
 #include "kernel/signer.h"
 
 static nbp_text view(const char *string) {
     return (nbp_text){.bytes = (char *)string, .size_bytes = strlen(string)};
 }
 
-/* Test case 2 of RFC 4231. */
+/* Test case 2 of RFC 4231. The digests that it lacks are from Python's hmac module. */
 static void signs_the_parts_as_one_text(void **state) {
     (void)state;
-    nbp_signer *signer = nbp_signer_new("hmac-sha256", "Jefe", NULL);
+    static const struct {
+        const char *scheme, *signature;
+    } cases[] = {
+        {"hmac-sha256", "5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843"},
+        {"hmac-sha512", "164b7a7bfcf819e2e395fbe73b56e0a387bd64222e831fd610270cd7ea250554"
+                        "9758bf75c05a994a6d034f65f8f0e6fdcaeab1a34d4a6b4b636e070a38bce737"},
+        {"hmac-sha3_256", "c7d4072e788877ae3596bbb0da73b887c9171f93095b294ae857fbe2645e1ba5"},
+        {"hmac-blake2b", "6ff884f8ddc2a6586b3c98a4cd6ebdf14ec10204b6710073eb5865ade37a2643"
+                         "b8807c1335d107ecdb9ffeaeb6828c4625ba172c66379efcd222c2de11727ab4"},
+        {"hmac-blake2s", "90b6281e2f3038c9056af0b4a7e763cae6fe5d9eb4386a0ec95237890c104ff0"},
+    };
     nbp_text parts[] = {view("what do ya "), {0}, view("want for "), view("nothing?")};
-    char signature[NBP_SIGNATURE_CAPACITY];
-    assert_true(nbp_signer_sign(signer, parts, signature));
-    assert_string_equal(signature,
-                        "5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843");
-    nbp_text prefix = {.bytes = signature, .size_bytes = 32};
-    assert_false(nbp_signer_accept(signer, parts, &prefix, NULL));
-    nbp_signer_destroy(&signer);
+    for (size_t at = 0; at < NBP_COUNT(cases); at++) {
+        nbp_signer *signer = nbp_signer_new(cases[at].scheme, "Jefe", NULL);
+        char signature[NBP_SIGNATURE_CAPACITY];
+        for (int use = 0; use < 2; use++) {
+            assert_true(nbp_signer_sign(signer, parts, signature));
+            assert_string_equal(signature, cases[at].signature);
+        }
+        nbp_text prefix = {.bytes = signature, .size_bytes = 32};
+        assert_false(nbp_signer_accept(signer, parts, &prefix, NULL));
+        nbp_signer_destroy(&signer);
+    }
 }
 
 static bool accepts_number(nbp_signer *signer, int number) {
