@@ -6,7 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "kernel/json_text.h"
+#include "base/utf8.h"
 
 bool nbp_capture_start(nbp_capture *capture, int descriptor, nbp_error *error) {
     int ends[2];

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "kernel/json_text.h"
+#include "base/json_write.h"
 
 enum {
     /* Lets the rest of a "Run All" arrive behind a first cell that failed at once. */

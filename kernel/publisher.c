@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "kernel/json_text.h"
+#include "base/json_write.h"
 #include "kernel/log.h"
 #include "kernel/thread.h"
 

@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "kernel/json_text.h"
+#include "base/json_write.h"
 
 bool nbp_session_open(nbp_session *session, const nbp_connection *connection, nbp_error *error) {
     uint64_t random[2];

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/json_write.h"
 #include "kernel/capture.h"
-#include "kernel/json_text.h"
 #include "kernel/log.h"
 #include "kernel/thread.h"
 #include "kernel/wake.h"

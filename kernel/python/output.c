@@ -3,7 +3,7 @@
 
 #include <limits.h>
 
-#include "kernel/json_text.h"
+#include "base/utf8.h"
 #include "kernel/log.h"
 
 typedef struct {

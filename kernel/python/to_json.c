@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "kernel/json_text.h"
+#include "base/json_write.h"
 
 enum {
     MAX_DEPTH = 1000

@@ -1,6 +1,6 @@
 #include "magics/export/binary.h"
 
-#include "tracer/profile/json_write.h"
+#include "base/utf8.h"
 
 void nbp_binary_add_bits(nbp_text *out, uint64_t bits, size_t size_bytes) {
     for (size_t at = 0; at < size_bytes; at++) {

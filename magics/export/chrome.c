@@ -2,7 +2,7 @@
  * each thread or device queue a track of it. */
 #include "magics/export/formats.h"
 
-#include "tracer/profile/json_write.h"
+#include "base/json_write.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,8 +1,9 @@
 /* One table as CSV (RFC 4180), in UTF-8. A figure that was not measured is an empty cell. */
 #include "magics/export/formats.h"
 
+#include "base/json_write.h"
+#include "base/utf8.h"
 #include "magics/export/flat_table.h"
-#include "tracer/profile/json_write.h"
 
 #include <string.h>
 

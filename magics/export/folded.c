@@ -1,8 +1,8 @@
 /* Folded stacks, as flamegraph.pl reads them: frames joined by semicolons, a space, a weight. */
 #include "magics/export/formats.h"
 
+#include "base/utf8.h"
 #include "magics/export/stacks.h"
-#include "tracer/profile/json_write.h"
 
 #include <inttypes.h>
 

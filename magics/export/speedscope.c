@@ -2,8 +2,8 @@
  * self time. Follows https://www.speedscope.app/file-format-schema.json. */
 #include "magics/export/formats.h"
 
+#include "base/json_write.h"
 #include "magics/export/stacks.h"
-#include "tracer/profile/json_write.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,8 @@
 /* A wire message, with one frame on each line. A signature that reads "sign" is made right. */
 #include <string.h>
 
-#include "kernel/json_text.h"
+#include "base/json_write.h"
+#include "base/utf8.h"
 #include "kernel/session.h"
 #include "tests/fuzz/target.h"
 

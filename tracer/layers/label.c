@@ -1,5 +1,7 @@
 #include "tracer/layers/label.h"
 
+#include "base/utf8.h"
+
 #include <string.h>
 
 void nbp_label_set(nbp_label *label, const char *string) {
@@ -18,10 +20,7 @@ void nbp_label_add(nbp_label *label, const char *string) {
     label->text[size] = '\0';
     label->size_bytes = size;
     if (*string) {
-        for (char cut = *string; size && (cut & 0xc0) == 0x80;) {
-            cut = label->text[--size]; /* not within a UTF-8 character */
-        }
-        memcpy(label->text + size, "...", sizeof "...");
+        memcpy(label->text + nbp_utf8_whole_bytes(label->text, size), "...", sizeof "...");
         label->size_bytes = NBP_LABEL_BYTES + 1;
     }
 }

@@ -1,6 +1,6 @@
 #include "tracer/profile/file.h"
 
-#include "tracer/profile/json_write.h"
+#include "base/json_write.h"
 #include "tracer/profile/schema.h"
 
 static void add_key(nbp_text *json, const char *before, const char *key) {

@@ -1,5 +1,7 @@
 #include "magics/report/format/glyphs.h"
 
+#include "base/utf8.h"
+
 #include <locale.h>
 #include <pthread.h>
 #include <stdbool.h>
@@ -15,22 +17,16 @@ typedef struct {
 } glyph;
 
 static glyph decode(const char *at) {
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     uint32_t first = (unsigned char)*at;
-    glyph one_byte = {first, 1, first < 0x80};
-    if (first < 0xc0 || first > 0xf4) {
-        return one_byte;
+    size_t size = nbp_utf8_character_bytes(at, NBP_UTF8_MAX_BYTES);
+    if (size <= 1) {
+        return (glyph){first, 1, size == 1};
     }
-    size_t size = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
     uint32_t code = first & (0x7fU >> size);
     for (size_t next = 1; next < size; next++) {
-        if ((at[next] & 0xc0) != 0x80) {
-            return one_byte;
-        }
         code = code << 6 | (at[next] & 0x3f);
     }
-    bool is_valid = code >= least[size] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff);
-    return is_valid ? (glyph){code, size, true} : one_byte;
+    return (glyph){code, size, true};
 }
 
 static bool is_control(uint32_t code) {

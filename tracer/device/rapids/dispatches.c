@@ -1,6 +1,7 @@
 #include "tracer/device/rapids/dispatches.h"
 
 #include "base/text.h"
+#include "base/utf8.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -32,9 +33,7 @@ static void add_reason(nbp_dispatches *dispatches, nbp_dispatch_total *total, co
     size_t size_bytes = strcspn(reason, "\r\n");
     bool is_cut = size_bytes > MAX_REASON_BYTES;
     if (is_cut) {
-        for (size_bytes = MAX_REASON_BYTES; size_bytes && (reason[size_bytes] & 0xC0) == 0x80;) {
-            size_bytes--;
-        }
+        size_bytes = nbp_utf8_whole_bytes(reason, MAX_REASON_BYTES);
     }
     char line[MAX_REASON_BYTES + sizeof "..."];
     snprintf(line, sizeof line, "%.*s%s", (int)size_bytes, reason, is_cut ? "..." : "");

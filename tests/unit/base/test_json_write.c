@@ -10,7 +10,8 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "kernel/json_text.h"
+#include "base/json_write.h"
+#include "base/utf8.h"
 
 /* Jansson is the judge: it must read every result, and give valid text back unchanged. */
 static void quotes_any_bytes(void **state) {
@@ -55,6 +56,19 @@ static void quotes_any_bytes(void **state) {
     assert_in_range(valid_count, 1000, 19000);
 }
 
+static void spells_escapes_for_messages_and_for_files(void **state) {
+    (void)state;
+    static const char input[] = "\t\n\x01\"\\\xe2\x82";
+    nbp_text text = {0};
+    nbp_json_quote(&text, input, sizeof input);
+    nbp_json_add_string(&text, input);
+    nbp_text_add_utf8(&text, input);
+    assert_string_equal(text.bytes, "\"\\t\\n\\u0001\\\"\\\\\ufffd\ufffd\\u0000\""
+                                    "\"\\u0009\\u000a\\u0001\\\"\\\\\ufffd\ufffd\""
+                                    "\t\n\x01\"\\\ufffd\ufffd");
+    nbp_text_free(&text);
+}
+
 static void finds_the_last_whole_character(void **state) {
     (void)state;
     static const size_t expected[] = {0, 1, 1, 1, 1, 5, 5, 7, 8};
@@ -66,6 +80,7 @@ static void finds_the_last_whole_character(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(quotes_any_bytes),
+                                       cmocka_unit_test(spells_escapes_for_messages_and_for_files),
                                        cmocka_unit_test(finds_the_last_whole_character)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
