@@ -30,7 +30,7 @@ static PyObject *render(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 static PyObject *cell_to_python(const nbp_flat_table *flat, size_t row, size_t column) {
-    if (flat->columns[column].is_text) {
+    if (flat->columns.items[column].is_text) {
         return nbp_string_to_python(nbp_flat_table_text(flat, row, column));
     }
     int64_t number = nbp_flat_table_number(flat, row, column);
@@ -49,14 +49,16 @@ static PyObject *columns(PyObject *Py_UNUSED(module), PyObject *arguments) {
         return nbp_raise(&error);
     }
     PyObject *list = PyList_New(0);
-    for (size_t column = 0; list && column < flat.column_count; column++) {
+    for (size_t column = 0; list && column < flat.columns.count; column++) {
         PyObject *cells = PyList_New(0);
         for (size_t row = 0; cells && row < flat.row_count; row++) {
             nbp_list_append(&cells, cell_to_python(&flat, row, column));
         }
-        nbp_list_append(&list, Py_BuildValue("sNN", flat.columns[column].name,
-                                             PyBool_FromLong(flat.columns[column].is_text), cells));
+        nbp_list_append(&list,
+                        Py_BuildValue("sNN", flat.columns.items[column].name,
+                                      PyBool_FromLong(flat.columns.items[column].is_text), cells));
     }
+    nbp_flat_table_close(&flat);
     return list;
 }
 

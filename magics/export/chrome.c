@@ -1,5 +1,5 @@
-/* The Trace Event Format, as Perfetto and chrome://tracing read it. Each rank is a process, and
- * each thread or device queue a track of it. */
+/* The Trace Event Format, as Perfetto and chrome://tracing read it. Each rank is a process, as is
+ * each of its workers, and each thread or device queue is a track of one. */
 #include "magics/export/formats.h"
 
 #include "base/json_write.h"
@@ -17,7 +17,8 @@ enum {
 typedef struct {
     nbp_text *out;
     int64_t process, offset_ns, flow_count;
-    nbp_map tracks; /* of this rank: a track's name, and whether it holds layers, to its id */
+    int64_t last_process; /* workers are numbered after all ranks: their own pids may be a rank's */
+    nbp_map tracks; /* of this process: a track's name, and whether it holds layers, to its id */
 } trace;
 
 /* Through integers: printf's decimal point follows the user's locale. */
@@ -117,20 +118,32 @@ static void add_steps(trace *self, const nbp_profile *rank) {
     nbp_text_free(&name);
 }
 
-/* A caller comes before its callees, which some viewers need in order to nest them. */
+/* In each process, a caller comes before its callees, which some viewers need to nest them. */
 static int by_start(const void *left_slot, const void *right_slot) {
     const nbp_event_row *left = *(const nbp_event_row *const *)left_slot;
     const nbp_event_row *right = *(const nbp_event_row *const *)right_slot;
+    if (left->pid != right->pid) {
+        return left->pid < right->pid ? -1 : 1;
+    }
     if (left->start_ns != right->start_ns) {
         return left->start_ns < right->start_ns ? -1 : 1;
     }
     return (left->duration_ns < right->duration_ns) - (left->duration_ns > right->duration_ns);
 }
 
-static void add_rank(trace *self, const nbp_profile *rank) {
+static void open_process(trace *self, int64_t process, const nbp_profile *rank, int64_t pid) {
+    self->process = process;
+    nbp_map_free(&self->tracks);
     nbp_text label = {0};
     nbp_text_format(&label, "rank %" PRId64, nbp_or_zero(rank->rank));
+    if (pid != NBP_NONE) {
+        nbp_text_format(&label, ", process %" PRId64, pid);
+    }
     add_label(self, "process_name", 0, &label);
+}
+
+static void add_rank(trace *self, int64_t process, const nbp_profile *rank) {
+    open_process(self, process, rank, NBP_NONE);
     add_steps(self, rank);
     const nbp_event_row **events = calloc(rank->events.count + 1, sizeof *events);
     if (!events) {
@@ -142,24 +155,38 @@ static void add_rank(trace *self, const nbp_profile *rank) {
     }
     qsort(events, rank->events.count, sizeof *events, by_start);
     for (size_t at = 0; at < rank->events.count; at++) {
+        if (events[at]->pid != (at ? events[at - 1]->pid : NBP_NONE)) {
+            open_process(self, ++self->last_process, rank, events[at]->pid);
+        }
         add_event(self, events[at]);
     }
     free(events);
     nbp_map_free(&self->tracks);
 }
 
+/* A rank's own number, unless that is taken. */
+static int64_t process_after(int64_t process, const nbp_profile *rank) {
+    return rank->rank > process ? rank->rank : process + 1;
+}
+
 bool nbp_export_chrome(const nbp_profile *profile, const char *view, nbp_text *out,
                        nbp_error *error) {
     (void)view, (void)error;
-    trace self = {.out = out, .process = -1};
+    trace self = {.out = out, .last_process = -1};
     nbp_text_add(out, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
-    size_t count = profile->per_rank.count;
-    for (size_t at = 0; at < (count ? count : 1); at++) {
-        const nbp_profile *rank = count ? profile->per_rank.items[at] : profile;
+    size_t count = profile->per_rank.count ? profile->per_rank.count : 1;
+    const nbp_profile *const *ranks =
+        profile->per_rank.count ? (const nbp_profile *const *)profile->per_rank.items : &profile;
+    for (size_t at = 0; at < count; at++) {
+        self.last_process = process_after(self.last_process, ranks[at]);
+    }
+    int64_t process = -1;
+    for (size_t at = 0; at < count; at++) {
+        const nbp_profile *rank = ranks[at];
         bool is_dated = rank->start_unix_ns != NBP_NONE && profile->start_unix_ns != NBP_NONE;
         self.offset_ns = is_dated ? rank->start_unix_ns - profile->start_unix_ns : 0;
-        self.process = rank->rank > self.process ? rank->rank : self.process + 1;
-        add_rank(&self, rank);
+        process = process_after(process, rank);
+        add_rank(&self, process, rank);
     }
     nbp_text_add(out, "],\n\"otherData\":{\"notes\":[");
     for (size_t at = 0; at < profile->notes.count; at++) {

@@ -30,7 +30,7 @@ static void add_text(nbp_text *out, const char *text) {
 }
 
 static void add_cell(nbp_text *out, const nbp_flat_table *flat, size_t row, size_t column) {
-    if (flat->columns[column].is_text) {
+    if (flat->columns.items[column].is_text) {
         const char *text = nbp_flat_table_text(flat, row, column);
         if (text) {
             add_text(out, text);
@@ -48,16 +48,17 @@ bool nbp_export_csv(const nbp_profile *profile, const char *view, nbp_text *out,
     if (!nbp_flat_table_open(&flat, profile, view, error)) {
         return false;
     }
-    for (size_t column = 0; column < flat.column_count; column++) {
-        nbp_text_format(out, "%s%s", column ? "," : "", flat.columns[column].name);
+    for (size_t column = 0; column < flat.columns.count; column++) {
+        nbp_text_format(out, "%s%s", column ? "," : "", flat.columns.items[column].name);
     }
     nbp_text_add(out, "\r\n");
     for (size_t row = 0; row < flat.row_count; row++) {
-        for (size_t column = 0; column < flat.column_count; column++) {
+        for (size_t column = 0; column < flat.columns.count; column++) {
             nbp_text_add(out, column ? "," : "");
             add_cell(out, &flat, row, column);
         }
         nbp_text_add(out, "\r\n");
     }
+    nbp_flat_table_close(&flat);
     return true;
 }

@@ -2,9 +2,13 @@
 
 #include <string.h>
 
-static void add_column(nbp_flat_table *flat, const nbp_field *field, const nbp_field *link) {
-    flat->columns[flat->column_count++] = (nbp_flat_table_column){
-        field ? field->name : "depth", field, link, field && field->is_string};
+static bool add_column(nbp_flat_table *flat, const nbp_field *field, const nbp_field *link) {
+    nbp_flat_table_column *column = nbp_array_push(&flat->columns);
+    if (column) {
+        *column = (nbp_flat_table_column){field ? field->name : "depth", field, link,
+                                          field && field->is_string};
+    }
+    return column != NULL;
 }
 
 /* An index means nothing outside the profile: a layer shows its depth, and an op its layer's path.
@@ -17,22 +21,30 @@ bool nbp_flat_table_open(nbp_flat_table *flat, const nbp_profile *profile, const
     }
     *flat = (nbp_flat_table){
         .profile = profile, .table = table, .row_count = nbp_table_rows(table, profile)->count};
-    for (const nbp_field *field = table->fields; field->name; field++) {
+    bool ok = true;
+    for (const nbp_field *field = table->fields; ok && field->name; field++) {
         bool is_shown = strcmp(field->name, "is_own") != 0 &&
                         (field->role != NBP_FIELD_SPREAD || profile->rank == NBP_NONE);
         if (field->link && table == layers) {
-            add_column(flat, NULL, NULL);
+            ok = add_column(flat, NULL, NULL);
         } else if (field->link && nbp_table_named(field->link) == layers) {
-            add_column(flat, nbp_field_named(layers->fields, "path"), field);
+            ok = add_column(flat, nbp_field_named(layers->fields, "path"), field);
         } else if (is_shown) {
-            add_column(flat, field, NULL);
+            ok = add_column(flat, field, NULL);
         }
     }
-    return true;
+    if (!ok) {
+        nbp_flat_table_close(flat);
+    }
+    return ok || nbp_fail_memory(error);
+}
+
+void nbp_flat_table_close(nbp_flat_table *flat) {
+    nbp_array_free(&flat->columns);
 }
 
 const char *nbp_flat_table_text(const nbp_flat_table *flat, size_t row, size_t column) {
-    const nbp_flat_table_column *own = &flat->columns[column];
+    const nbp_flat_table_column *own = &flat->columns.items[column];
     const void *source = nbp_table_row(flat->table, flat->profile, row);
     if (own->link) {
         source = &flat->profile->layers.items[*nbp_field_number(own->link, source)];
@@ -41,7 +53,7 @@ const char *nbp_flat_table_text(const nbp_flat_table *flat, size_t row, size_t c
 }
 
 int64_t nbp_flat_table_number(const nbp_flat_table *flat, size_t row, size_t column) {
-    const nbp_field *field = flat->columns[column].field;
+    const nbp_field *field = flat->columns.items[column].field;
     if (field) {
         return *nbp_field_number(field, nbp_table_row(flat->table, flat->profile, row));
     }

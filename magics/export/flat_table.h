@@ -4,10 +4,6 @@
 
 #include "tracer/profile/schema.h"
 
-enum {
-    NBP_FLAT_TABLE_MOST_COLUMNS = 24
-};
-
 typedef struct {
     const char *name;
     const nbp_field *field; /* NULL for a layer's depth */
@@ -18,13 +14,14 @@ typedef struct {
 typedef struct {
     const nbp_profile *profile;
     const nbp_table *table;
-    size_t row_count, column_count;
-    nbp_flat_table_column columns[NBP_FLAT_TABLE_MOST_COLUMNS];
+    size_t row_count;
+    NBP_ARRAY(nbp_flat_table_column) columns;
 } nbp_flat_table;
 
-/* `view` names a table. It borrows the profile, and needs no freeing. */
+/* `view` names a table. It borrows the profile. Close it, unless this fails. */
 bool nbp_flat_table_open(nbp_flat_table *flat, const nbp_profile *profile, const char *view,
                          nbp_error *error);
+void nbp_flat_table_close(nbp_flat_table *flat);
 
 /* NULL, or NBP_NONE, for an empty cell. */
 const char *nbp_flat_table_text(const nbp_flat_table *flat, size_t row, size_t column);

@@ -27,13 +27,13 @@ bool nbp_export_folded(const nbp_profile *profile, const char *view, nbp_text *o
     (void)error;
     nbp_stacks stacks = nbp_stacks_of(profile, view);
     for (size_t node = 0; node < stacks.nodes.count; node++) {
-        if (stacks.nodes.items[node].self_ns > 0) {
+        if (stacks.nodes.items[node].weights.self_ns > 0) {
             nbp_stacks_trace(&stacks, node);
             for (size_t at = stacks.path.count; at-- > 0;) {
                 add_frame(out, &stacks.frames.items[stacks.path.items[at]]);
                 nbp_text_add(out, at ? ";" : " ");
             }
-            nbp_text_format(out, "%" PRId64 "\n", stacks.nodes.items[node].self_ns);
+            nbp_text_format(out, "%" PRId64 "\n", stacks.nodes.items[node].weights.self_ns);
         }
     }
     out->failed |= stacks.failed;

@@ -79,7 +79,7 @@ static void add_block(nbp_text *out, const nbp_line_row *row, const nbp_line_row
         add_integer(out, row->hits);
         int64_t time_ns = 0;
         do {
-            time_ns += nbp_or_zero(row++->times.total_ns);
+            time_ns += nbp_or_zero(row++->figures.total_ns);
         } while (row < end && row->hits <= 0);
         add_integer(out, time_ns);
         nbp_text_add(out, TUPLE3);

@@ -46,8 +46,8 @@ static bool add_entries(graph *self) {
         self->entries[at].same_as = first ? first - 1 : at;
         figures *sum = &self->entries[self->entries[at].same_as].sum;
         sum->calls += nbp_or_zero(row->calls);
-        sum->self_ns += nbp_or_zero(row->times.self_ns);
-        sum->total_ns += nbp_or_zero(row->times.total_ns);
+        sum->self_ns += nbp_or_zero(row->figures.self_ns);
+        sum->total_ns += nbp_or_zero(row->figures.total_ns);
     }
     nbp_text_free(&key);
     nbp_map_free(&first_with);

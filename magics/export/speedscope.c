@@ -1,5 +1,5 @@
-/* speedscope's file format: one "sampled" profile, with a sample for each stack, weighted by its
- * self time. Follows https://www.speedscope.app/file-format-schema.json. */
+/* speedscope's file format: a "sampled" profile for self time and for each other weight, with a
+ * sample for each stack. Follows https://www.speedscope.app/file-format-schema.json. */
 #include "magics/export/formats.h"
 
 #include "base/json_write.h"
@@ -23,27 +23,39 @@ static void add_frames(nbp_text *out, const nbp_stacks *stacks) {
     }
 }
 
-static void add_samples(nbp_text *out, nbp_stacks *stacks) {
+static void add_samples(nbp_text *out, nbp_stacks *stacks, nbp_figure_id figure) {
     nbp_text weights = {0};
-    int64_t total_ns = 0;
+    int64_t total = 0;
     nbp_text_add(out, "\"samples\":[");
     for (size_t node = 0; node < stacks->nodes.count; node++) {
-        int64_t self_ns = stacks->nodes.items[node].self_ns;
-        if (self_ns > 0) {
-            nbp_text_add(out, total_ns ? ",\n[" : "\n[");
+        int64_t weight = stacks->nodes.items[node].weights.of[figure];
+        if (weight > 0) {
+            nbp_text_add(out, total ? ",\n[" : "\n[");
             nbp_stacks_trace(stacks, node);
             for (size_t at = stacks->path.count; at-- > 0;) {
                 nbp_json_add_integer(out, (int64_t)stacks->path.items[at]);
                 nbp_text_add(out, at ? "," : "]");
             }
-            nbp_text_format(&weights, "%s%" PRId64, total_ns ? "," : "", self_ns);
-            total_ns += self_ns;
+            nbp_text_format(&weights, "%s%" PRId64, total ? "," : "", weight);
+            total += weight;
         }
     }
     nbp_text_format(out, "],\n\"weights\":[%s],\"startValue\":0,\"endValue\":%" PRId64,
-                    nbp_text_string(&weights), total_ns);
+                    nbp_text_string(&weights), total);
     out->failed |= weights.failed;
     nbp_text_free(&weights);
+}
+
+static void add_profile(nbp_text *out, nbp_stacks *stacks, const char *view, nbp_figure_id id) {
+    static const char *const units[] = {
+        [NBP_IN_NS] = "nanoseconds", [NBP_IN_BYTES] = "bytes", [NBP_IN_COUNT] = "none"};
+    nbp_text_format(out, "{\"type\":\"sampled\",\"name\":\"%s", view);
+    if (id != NBP_FIGURE_SELF) {
+        nbp_text_format(out, ": %s", nbp_figure_table[id].name);
+    }
+    nbp_text_format(out, "\",\"unit\":\"%s\",", units[nbp_figure_table[id].unit]);
+    add_samples(out, stacks, id);
+    nbp_text_add(out, "}");
 }
 
 bool nbp_export_speedscope(const nbp_profile *profile, const char *view, nbp_text *out,
@@ -53,12 +65,15 @@ bool nbp_export_speedscope(const nbp_profile *profile, const char *view, nbp_tex
     nbp_text_add(out, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\n"
                       "\"exporter\":\"nbprof\",\"shared\":{\"frames\":[");
     add_frames(out, &stacks);
-    nbp_text_format(out,
-                    "]},\n\"profiles\":[{\"type\":\"sampled\",\"name\":\"%s\","
-                    "\"unit\":\"nanoseconds\",",
-                    view);
-    add_samples(out, &stacks);
-    nbp_text_add(out, "}]}\n");
+    nbp_text_add(out, "]},\n\"profiles\":[");
+    add_profile(out, &stacks, view, NBP_FIGURE_SELF);
+    for (nbp_figure_id id = 0; id < NBP_FIGURE_COUNT; id++) {
+        if (id != NBP_FIGURE_SELF && nbp_stacks_have_weight(&stacks, id)) {
+            nbp_text_add(out, ",\n");
+            add_profile(out, &stacks, view, id);
+        }
+    }
+    nbp_text_add(out, "]}\n");
     out->failed |= stacks.failed;
     nbp_stacks_free(&stacks);
     return true;

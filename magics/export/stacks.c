@@ -2,6 +2,7 @@
 
 #include "magics/export/formats.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static void add_frame(nbp_stacks *stacks, nbp_stack_frame frame) {
@@ -12,12 +13,42 @@ static void add_frame(nbp_stacks *stacks, nbp_stack_frame frame) {
     }
 }
 
-static void add_node(nbp_stacks *stacks, int64_t parent, size_t frame, int64_t self_ns) {
+static void add_node(nbp_stacks *stacks, int64_t parent, size_t frame, nbp_figures weights) {
     nbp_stack_node *added = nbp_array_push(&stacks->nodes);
     stacks->failed |= !added;
     if (added) {
-        *added = (nbp_stack_node){parent, frame, nbp_or_zero(self_ns)};
+        *added = (nbp_stack_node){parent, frame, weights};
     }
+}
+
+static bool is_weight(const nbp_figures *figures, nbp_figure_id id) {
+    return nbp_figure_table[id].is_weight && figures->of[id] > 0;
+}
+
+static bool has_any_weight(const nbp_figures *figures) {
+    for (nbp_figure_id id = 0; id < NBP_FIGURE_COUNT; id++) {
+        if (is_weight(figures, id)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The root on which a worker's call paths stand. `roots` leads from its name to its index + 1. */
+static int64_t process_node(nbp_stacks *stacks, nbp_map *roots, const nbp_call_path_row *path) {
+    nbp_text text = {0};
+    if (path->rank != NBP_NONE) {
+        nbp_text_format(&text, "rank %" PRId64 ", ", path->rank);
+    }
+    nbp_text_format(&text, "process %" PRId64, path->pid);
+    const char *name = text.failed ? NULL : nbp_names_keep(&stacks->names, text.bytes);
+    nbp_text_free(&text);
+    if (!nbp_map_get(roots, (uintptr_t)name)) {
+        add_node(stacks, NBP_NONE, stacks->frames.count, nbp_no_figures());
+        add_frame(stacks, (nbp_stack_frame){name, NULL, NBP_NONE});
+        stacks->failed |= !nbp_map_put(roots, (uintptr_t)name, stacks->nodes.count);
+    }
+    return (int64_t)nbp_map_get(roots, (uintptr_t)name) - 1;
 }
 
 static void add_functions(nbp_stacks *stacks, const nbp_profile *profile) {
@@ -27,8 +58,17 @@ static void add_functions(nbp_stacks *stacks, const nbp_profile *profile) {
     }
     for (size_t at = 0; at < profile->call_paths.count; at++) {
         const nbp_call_path_row *row = &profile->call_paths.items[at];
-        add_node(stacks, row->parent, (size_t)row->function, row->self_ns);
+        add_node(stacks, row->parent, (size_t)row->function, nbp_path_figures(row));
     }
+    nbp_map roots = {0};
+    for (size_t at = 0; at < profile->call_paths.count && !stacks->failed; at++) {
+        const nbp_call_path_row *row = &profile->call_paths.items[at];
+        if (row->parent == NBP_NONE && row->pid != NBP_NONE) {
+            int64_t root = process_node(stacks, &roots, row); /* which may move the nodes */
+            stacks->nodes.items[at].parent = root;
+        }
+    }
+    nbp_map_free(&roots);
 }
 
 /* Each line stands on its file. */
@@ -39,12 +79,12 @@ static void add_lines(nbp_stacks *stacks, const nbp_profile *profile) {
         if (!at || row->file != row[-1].file) {
             file_node = stacks->nodes.count;
             add_frame(stacks, (nbp_stack_frame){row->file, NULL, NBP_NONE});
-            add_node(stacks, NBP_NONE, file_node, 0);
+            add_node(stacks, NBP_NONE, file_node, nbp_no_figures());
         }
-        if (row->times.self_ns > 0) {
+        if (has_any_weight(&row->figures)) {
             const char *code = row->source + strspn(row->source, " \t");
             add_frame(stacks, (nbp_stack_frame){code, row->file, row->line});
-            add_node(stacks, (int64_t)file_node, stacks->nodes.count, row->times.self_ns);
+            add_node(stacks, (int64_t)file_node, stacks->nodes.count, row->figures);
         }
     }
 }
@@ -58,9 +98,11 @@ static void add_layers(nbp_stacks *stacks, const nbp_profile *profile) {
         nbp_text_format(&name, "%s%s%s", row->path, *row->path ? ": " : "", row->name);
         const char *kept = name.failed ? NULL : nbp_names_keep(&stacks->names, name.bytes);
         add_frame(stacks, (nbp_stack_frame){kept, NULL, NBP_NONE});
-        add_node(stacks, row->parent, at, row->host_ns);
+        nbp_figures weights = nbp_no_figures();
+        weights.self_ns = nbp_or_zero(row->host_ns);
+        add_node(stacks, row->parent, at, weights);
         if (row->parent != NBP_NONE) {
-            stacks->nodes.items[row->parent].self_ns -= nbp_or_zero(row->host_ns);
+            stacks->nodes.items[row->parent].weights.self_ns -= nbp_or_zero(row->host_ns);
         }
     }
     nbp_text_free(&name);
@@ -75,6 +117,15 @@ nbp_stacks nbp_stacks_of(const nbp_profile *profile, const char *view) {
         stacks.frames.count = stacks.nodes.count = 0;
     }
     return stacks;
+}
+
+bool nbp_stacks_have_weight(const nbp_stacks *stacks, nbp_figure_id figure) {
+    for (size_t at = 0; at < stacks->nodes.count; at++) {
+        if (is_weight(&stacks->nodes.items[at].weights, figure)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 void nbp_stacks_trace(nbp_stacks *stacks, size_t node) {

@@ -2,7 +2,7 @@
 #ifndef NBP_MAGICS_EXPORT_STACKS_H
 #define NBP_MAGICS_EXPORT_STACKS_H
 
-#include "tracer/profile/profile.h"
+#include "tracer/profile/figures.h"
 
 typedef struct {
     const char *name, *file; /* the file may be NULL, and the line NBP_NONE */
@@ -10,9 +10,9 @@ typedef struct {
 } nbp_stack_frame;
 
 typedef struct {
-    int64_t parent; /* an earlier node, or NBP_NONE */
+    int64_t parent; /* another node, or NBP_NONE */
     size_t frame;
-    int64_t self_ns;
+    nbp_figures weights; /* its own, without its children's; NBP_NONE where not measured */
 } nbp_stack_node;
 
 typedef struct {
@@ -26,6 +26,9 @@ typedef struct {
 /* `view` is "functions", "lines" or "layers". The stacks borrow the profile's strings. */
 nbp_stacks nbp_stacks_of(const nbp_profile *profile, const char *view);
 void nbp_stacks_free(nbp_stacks *stacks);
+
+/* Whether stacks are exported with this figure as their weight, and some node has any of it. */
+bool nbp_stacks_have_weight(const nbp_stacks *stacks, nbp_figure_id figure);
 
 /* Sets `path` to the frames from `node` up to its root. */
 void nbp_stacks_trace(nbp_stacks *stacks, size_t node);

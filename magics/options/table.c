@@ -1,15 +1,23 @@
 #include "magics/options/table.h"
 
+#include "tracer/profile/figure_table.h"
+
 #include <string.h>
 
 #define SWITCH(on) .kind = NBP_OPTION_SWITCH, .initial = {NBP_VALUE_BOOL, .integer = (on)}
 #define INTEGER(value)                                                                             \
     .kind = NBP_OPTION_INTEGER, .initial = {NBP_VALUE_INTEGER, .integer = (value)}
 
+#define SORT_KEY(id, word, figure) {word, NULL},
 static const nbp_choice sort_keys[] = {
-    {"self", NULL},       {"total", NULL},     {"calls", NULL},   {"device", NULL},
-    {"name", NULL},       {"tottime", "self"}, {"time", "self"},  {"cumulative", "total"},
-    {"cumtime", "total"}, {"ncalls", "calls"}, {"hits", "calls"}, {0},
+    NBP_SORT_KEYS(SORT_KEY){"name", NULL},
+    {"tottime", "self"},
+    {"time", "self"},
+    {"cumulative", "total"},
+    {"cumtime", "total"},
+    {"ncalls", "calls"},
+    {"hits", "calls"},
+    {0},
 };
 static const nbp_choice devices[] = {
     {"auto", NULL}, {"cuda", NULL}, {"opencl", NULL}, {"none", NULL}, {0},

@@ -21,11 +21,13 @@ static bool choose(const char *what, const char *name, const char *const *names,
     return false;
 }
 
+#define SORT_KEY(id, word, figure) word,
+
 static bool choose_all(nbp_report_request *request, const char *format, const char *view,
                        const char *sort) {
     static const char *const formats[] = {"text", "html", "page"};
     static const char *const views[] = {NULL, "lines", "functions", "layers", "summary"};
-    static const char *const orders[] = {NULL, "self", "total", "calls", "device", "name"};
+    static const char *const orders[] = {NULL, NBP_SORT_KEYS(SORT_KEY) "name"};
     int chosen[3] = {0};
     bool ok = choose("format", format, formats, NBP_COUNT(formats), &chosen[0]) &&
               choose("view", view, views, NBP_COUNT(views), &chosen[1]) &&
@@ -112,24 +114,42 @@ static PyObject *figure_to_python(int64_t figure) {
     return figure < 0 ? Py_NewRef(Py_None) : PyLong_FromLongLong(figure);
 }
 
-static PyObject *change_to_python(const nbp_change *change) {
-    static const char *const verdicts[] = {[NBP_SAME] = "same",
-                                           [NBP_FASTER] = "faster",
-                                           [NBP_SLOWER] = "slower",
-                                           [NBP_NEW] = "new",
-                                           [NBP_GONE] = "gone"};
-    return Py_BuildValue("NNs", figure_to_python(change->before_ns),
-                         figure_to_python(change->after_ns), verdicts[change->verdict]);
+static PyObject *change_to_python(const nbp_change *change, const char *less, const char *more) {
+    const char *const verdicts[] = {[NBP_SAME] = "same",
+                                    [NBP_FASTER] = less,
+                                    [NBP_SLOWER] = more,
+                                    [NBP_NEW] = "new",
+                                    [NBP_GONE] = "gone"};
+    return Py_BuildValue("NNs", figure_to_python(change->before), figure_to_python(change->after),
+                         verdicts[change->verdict]);
+}
+
+static PyObject *duration_to_python(const nbp_change *change) {
+    return change_to_python(change, "faster", "slower");
+}
+
+/* The name and the change of each figure that is compared. */
+static PyObject *figures_to_python(const nbp_diff_row *row) {
+    PyObject *list = PyList_New(0);
+    for (nbp_figure_id id = 0; list && id < NBP_FIGURE_COUNT; id++) {
+        if (nbp_figure_table[id].is_compared) {
+            nbp_list_append(&list,
+                            Py_BuildValue("sN", nbp_figure_table[id].name,
+                                          change_to_python(&row->figures[id], "less", "more")));
+        }
+    }
+    return list;
 }
 
 static PyObject *rows_to_python(const nbp_diff_row *rows, size_t count) {
     PyObject *list = PyList_New(0);
     for (const nbp_diff_row *row = rows; list && count; row++, count--) {
-        PyObject *item = Py_BuildValue(
-            "(NNNNNN)NN", nbp_string_to_python(row->name), nbp_string_to_python(row->file),
-            figure_to_python(row->before_line), figure_to_python(row->after_line),
-            figure_to_python(row->before_count), figure_to_python(row->after_count),
-            change_to_python(&row->host), change_to_python(&row->device));
+        PyObject *item =
+            Py_BuildValue("(NNNNNN)NNN", nbp_string_to_python(row->name),
+                          nbp_string_to_python(row->file), figure_to_python(row->before_line),
+                          figure_to_python(row->after_line), figure_to_python(row->before_count),
+                          figure_to_python(row->after_count), duration_to_python(&row->host),
+                          duration_to_python(&row->device), figures_to_python(row));
         if (!item || PyList_Append(list, item) < 0) {
             Py_CLEAR(list);
         }
@@ -158,7 +178,7 @@ static PyObject *compare(PyObject *Py_UNUSED(module), PyObject *arguments) {
         Py_XDECREF(rows);
     }
     nbp_diff_free(&diff);
-    return tables ? Py_BuildValue("NN", change_to_python(&diff.whole), tables) : NULL;
+    return tables ? Py_BuildValue("NN", duration_to_python(&diff.whole), tables) : NULL;
 }
 
 PyObject *nbp_report_module(void) {

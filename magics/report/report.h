@@ -21,13 +21,10 @@ typedef enum {
     NBP_SHOW_SUMMARY,
 } nbp_report_view;
 
+#define NBP_ORDER_ID(id, ...) NBP_BY_##id,
 typedef enum {
     NBP_BY_DEFAULT,
-    NBP_BY_SELF,
-    NBP_BY_TOTAL,
-    NBP_BY_CALLS,
-    NBP_BY_DEVICE,
-    NBP_BY_NAME,
+    NBP_SORT_KEYS(NBP_ORDER_ID) NBP_BY_NAME,
 } nbp_report_order;
 
 /* Sets the kind (see tokens.h) of each of the `size_bytes` bytes of `source` that has one. */

@@ -61,8 +61,8 @@ static bool add_functions(nbp_profile *profile, function_sums *sums, const nbp_c
         row->line = function->file ? function->line : NBP_NONE;
         row->calls = calls_of(at, sums[at].calls, outcome);
         row->is_own = function->origin == NBP_ORIGIN_OWN;
-        row->times = nbp_tally_times(&sums[at].self, &sums[at].total,
-                                     sums[at].is_hot ? sample_ns : 0, outcome);
+        row->figures = nbp_tally_figures(&sums[at].self, &sums[at].total,
+                                         sums[at].is_hot ? sample_ns : 0, outcome);
     }
     return true;
 }
@@ -76,16 +76,12 @@ static bool add_paths(nbp_profile *profile, const function_sums *sums, const nbp
         if (!row) {
             return false;
         }
-        nbp_times times = nbp_tally_times(&own[at], &totals[at], 0, outcome);
-        *row = (nbp_call_path_row){
-            .parent = path->parent ? (int64_t)path->parent - 1 : NBP_NONE,
-            .function = sums[path->function].row,
-            .line_row = path->line_row < profile->lines.count ? (int64_t)path->line_row : NBP_NONE,
-            .calls = calls_of(path->function, path->calls, outcome),
-            .self_ns = times.self_ns,
-            .total_ns = times.total_ns,
-            .device_ns = times.device_ns,
-        };
+        nbp_figures figures = nbp_tally_figures(&own[at], &totals[at], 0, outcome);
+        nbp_path_set_figures(row, &figures);
+        row->parent = path->parent ? (int64_t)path->parent - 1 : NBP_NONE;
+        row->function = sums[path->function].row;
+        row->line_row = path->line_row < profile->lines.count ? (int64_t)path->line_row : NBP_NONE;
+        row->calls = calls_of(path->function, path->calls, outcome);
     }
     return true;
 }

@@ -257,6 +257,7 @@ static void publish_timeline(nbp_ledger *ledger, int64_t start_ns, nbp_profile *
             .name = nbp_profile_keep(profile, span->name),
             .kind = nbp_profile_keep(profile, kind_names[span->kind]),
             .track = nbp_profile_keep(profile, track),
+            .pid = NBP_NONE,
             .start_ns = since(start_ns, span->start_ns + span->device->host_minus_device_ns),
             .duration_ns = span->end_ns - span->start_ns,
             .launch_track = nbp_profile_keep(profile, span->launch.track),

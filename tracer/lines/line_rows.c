@@ -59,13 +59,13 @@ bool nbp_line_rows_fill(nbp_profile *profile, const nbp_line_tracer *tracer,
         bool is_measured = source->is_traced || hits[at] > 0 || sums[at].total.host_ns > 0;
         if (is_measured) {
             bool is_sampled = source->is_hot || !outcome->has_counts;
-            row->times = nbp_tally_times(&sums[at].self, &sums[at].total,
-                                         is_sampled ? sample_ns : 0, outcome);
+            row->figures = nbp_tally_figures(&sums[at].self, &sums[at].total,
+                                             is_sampled ? sample_ns : 0, outcome);
         }
         if (is_measured && outcome->has_counts) {
             /* Below zero only when a debugger has moved a frame to another line. */
             row->hits = hits[at] > 0 ? hits[at] : 0;
-            row->await_ns = (int64_t)((double)source->await_ticks * outcome->ns_per_tick);
+            row->figures.await_ns = (int64_t)((double)source->await_ticks * outcome->ns_per_tick);
         }
         if (hits[at] == NBP_UNKNOWN_HITS) {
             row->hits = NBP_NONE;

@@ -6,17 +6,16 @@
 
 #include "tracer/profile/diff_items.h"
 #include "tracer/profile/diff_match.h"
-#include "tracer/profile/figures.h"
 
 const char *const nbp_diff_table_names[NBP_DIFF_TABLE_COUNT] = {
     "lines", "functions", "layers", "device_ops", "dispatches", "steps",
 };
 
-static nbp_change judge(int64_t before_ns, int64_t after_ns, double noise_ns) {
-    nbp_change change = {.before_ns = before_ns, .after_ns = after_ns};
-    double growth_ns = (double)nbp_larger(after_ns, 0) - (double)nbp_larger(before_ns, 0);
-    change.is_beyond_noise = fabs(growth_ns) > noise_ns;
-    change.verdict = !change.is_beyond_noise ? NBP_SAME : growth_ns < 0 ? NBP_FASTER : NBP_SLOWER;
+static nbp_change judge(int64_t before, int64_t after, double noise) {
+    nbp_change change = {.before = before, .after = after};
+    double growth = (double)nbp_larger(after, 0) - (double)nbp_larger(before, 0);
+    change.is_beyond_noise = fabs(growth) > noise;
+    change.verdict = !change.is_beyond_noise ? NBP_SAME : growth < 0 ? NBP_FASTER : NBP_SLOWER;
     return change;
 }
 
@@ -35,22 +34,24 @@ static int64_t run_ns(const nbp_profile *profile) {
 
 /* One row varies more between runs than their sum does, so its sources of noise add up. A minor
  * row can be off by half from one stall, and must then do more than double to count. */
-static double row_noise_ns(const nbp_diff *diff, double before_ns, double after_ns,
-                           double error_ns) {
-    double runs_ns[] = {(double)diff->whole.before_ns, (double)diff->whole.after_ns};
-    double stall_ns = fmin(fmin(before_ns, after_ns), fmax(runs_ns[0], runs_ns[1]) / 50);
-    return diff->noise_percent / 100 * fmax(before_ns, after_ns) +
-           fmax(stall_ns, fmin(runs_ns[0], runs_ns[1]) / 200) + 3 * error_ns + NBP_NOISE_FLOOR_NS;
+double nbp_diff_noise(const nbp_diff *diff, nbp_figure_unit unit, int64_t before, int64_t after) {
+    double noise = diff->noise_percent / 100 * (double)nbp_larger(before, after);
+    if (unit != NBP_IN_NS) {
+        return noise + (unit == NBP_IN_BYTES ? NBP_NOISE_FLOOR_BYTES : 0);
+    }
+    double runs_ns[] = {(double)diff->whole.before, (double)diff->whole.after};
+    double stall_ns = fmin(fmin((double)before, (double)after), fmax(runs_ns[0], runs_ns[1]) / 50);
+    return noise + fmax(stall_ns, fmin(runs_ns[0], runs_ns[1]) / 200) + NBP_NOISE_FLOOR_NS;
 }
 
-static nbp_change judge_row(const nbp_diff *diff, int64_t before_ns, int64_t after_ns,
-                            double error_ns, nbp_verdict presence) {
-    double noise_ns = row_noise_ns(diff, (double)before_ns, (double)after_ns, error_ns);
-    nbp_change change = judge(before_ns, after_ns, noise_ns);
+static nbp_change judge_row(const nbp_diff *diff, nbp_figure_unit unit, int64_t before,
+                            int64_t after, int64_t error, nbp_verdict presence) {
+    double noise = nbp_diff_noise(diff, unit, before, after) + 3 * (double)nbp_larger(error, 0);
+    nbp_change change = judge(before, after, noise);
     if (presence != NBP_SAME) {
-        change.verdict = before_ns < 0 && after_ns < 0 ? NBP_SAME : presence;
-    } else if (before_ns < 0 || after_ns < 0) {
-        change = judge(before_ns, after_ns, INFINITY); /* one of the runs did not measure it */
+        change.verdict = before < 0 && after < 0 ? NBP_SAME : presence;
+    } else if (before < 0 || after < 0) {
+        change = judge(before, after, INFINITY); /* one of the runs did not measure it */
     }
     return change;
 }
@@ -58,14 +59,17 @@ static nbp_change judge_row(const nbp_diff *diff, int64_t before_ns, int64_t aft
 /* One of the two may be NULL. */
 static bool add_row(nbp_diff *diff, nbp_diff_table table, const nbp_diff_item *before,
                     const nbp_diff_item *after) {
-    static const nbp_diff_item missing = {
-        .line = NBP_NONE, .count = NBP_NONE, .host_ns = NBP_NONE, .device_ns = NBP_NONE};
+    const nbp_diff_item missing = {.line = NBP_NONE,
+                                   .count = NBP_NONE,
+                                   .host_ns = NBP_NONE,
+                                   .device_ns = NBP_NONE,
+                                   .figures = nbp_no_figures()};
     nbp_verdict presence = !before ? NBP_NEW : !after ? NBP_GONE : NBP_SAME;
     before = before ? before : &missing;
     after = after ? after : &missing;
     const nbp_diff_item *latest = presence == NBP_GONE ? before : after;
-    double error_ns =
-        hypot((double)nbp_larger(before->error_ns, 0), (double)nbp_larger(after->error_ns, 0));
+    int64_t error_ns =
+        nbp_combine(NBP_FIELD_ERROR, before->figures.error_ns, after->figures.error_ns);
     nbp_diff_row *row = nbp_array_push(&diff->tables[table]);
     if (row) {
         *row = (nbp_diff_row){
@@ -76,9 +80,15 @@ static bool add_row(nbp_diff *diff, nbp_diff_table table, const nbp_diff_item *b
             .before_count = before->count,
             .after_count = after->count,
             .is_own = latest->is_own,
-            .host = judge_row(diff, before->host_ns, after->host_ns, error_ns, presence),
-            .device = judge_row(diff, before->device_ns, after->device_ns, 0, presence),
+            .host = judge_row(diff, NBP_IN_NS, before->host_ns, after->host_ns, error_ns, presence),
+            .device = judge_row(diff, NBP_IN_NS, before->device_ns, after->device_ns, 0, presence),
         };
+    }
+    for (nbp_figure_id id = 0; row && id < NBP_FIGURE_COUNT; id++) {
+        const nbp_figure *figure = &nbp_figure_table[id];
+        row->figures[id] =
+            judge_row(diff, figure->unit, before->figures.of[id], after->figures.of[id],
+                      figure->scope == NBP_SCOPE_PART ? error_ns : 0, presence);
     }
     return row != NULL;
 }

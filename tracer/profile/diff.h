@@ -2,25 +2,26 @@
 #ifndef NBP_TRACER_PROFILE_DIFF_H
 #define NBP_TRACER_PROFILE_DIFF_H
 
-#include "tracer/profile/profile.h"
+#include "tracer/profile/figures.h"
 
 enum {
     NBP_USUAL_NOISE_PERCENT = 10,
     NBP_NOISE_FLOOR_NS = 1000000, /* one turn of the scheduler makes this much difference */
+    NBP_NOISE_FLOOR_BYTES = 64 << 10,
 };
 
 typedef enum {
-    NBP_SAME, /* within noise, or not measured */
-    NBP_FASTER,
+    NBP_SAME,   /* within noise, or not measured */
+    NBP_FASTER, /* of a figure that is no duration: less */
     NBP_SLOWER,
     NBP_NEW,
     NBP_GONE,
 } nbp_verdict;
 
 typedef struct {
-    int64_t before_ns, after_ns; /* NBP_NONE where the row is missing */
+    int64_t before, after; /* NBP_NONE where the row is missing */
     nbp_verdict verdict;
-    bool is_beyond_noise; /* a new or gone row may be too short to matter */
+    bool is_beyond_noise; /* a new or gone row may be too small to matter */
 } nbp_change;
 
 typedef struct {
@@ -29,6 +30,7 @@ typedef struct {
     int64_t before_line, after_line, before_count, after_count;
     bool is_own;
     nbp_change host, device;
+    nbp_change figures[NBP_FIGURE_COUNT]; /* of a line or a function */
 } nbp_diff_row;
 
 /* The time compared is a line's self time, a function's total, a layer's forward and backward, and
@@ -58,5 +60,8 @@ typedef struct {
 bool nbp_diff_profiles(nbp_diff *diff, const nbp_profile *before, const nbp_profile *after,
                        double noise_percent, nbp_error *error);
 void nbp_diff_free(nbp_diff *diff);
+
+/* How far apart two values of one row may be, and still count as the same. */
+double nbp_diff_noise(const nbp_diff *diff, nbp_figure_unit unit, int64_t before, int64_t after);
 
 #endif

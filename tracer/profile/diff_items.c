@@ -25,17 +25,18 @@ static nbp_diff_item named(const char *name, const char *qualifier, int64_t coun
                            .line = NBP_NONE,
                            .count = count,
                            .host_ns = host_ns,
-                           .device_ns = device_ns};
+                           .device_ns = device_ns,
+                           .figures = nbp_no_figures()};
 }
 
 /* A cell's file has a new name each time that it is edited, so a line is known by its text. */
 static nbp_diff_item line_item(const nbp_profile *profile, size_t at) {
     const nbp_line_row *row = &profile->lines.items[at];
     nbp_diff_item item =
-        named(row->source, NULL, row->hits, row->times.self_ns, row->times.self_device_ns);
+        named(row->source, NULL, row->hits, row->figures.self_ns, row->figures.self_device_ns);
     item.file = row->file;
     item.line = row->line;
-    item.error_ns = row->times.error_ns;
+    item.figures = row->figures;
     item.is_own = true;
     return item;
 }
@@ -45,10 +46,10 @@ static nbp_diff_item function_item(const nbp_profile *profile, size_t at) {
     const nbp_function_row *row = &profile->functions.items[at];
     const char *module = row->file && row->is_own <= 0 ? basename(row->file) : NULL;
     nbp_diff_item item =
-        named(row->name, module, row->calls, row->times.total_ns, row->times.device_ns);
+        named(row->name, module, row->calls, row->figures.total_ns, row->figures.device_ns);
     item.file = row->file;
     item.line = row->line;
-    item.error_ns = row->times.error_ns;
+    item.figures = row->figures;
     item.is_own = row->is_own > 0;
     return item;
 }
@@ -83,7 +84,7 @@ static nbp_diff_item step_item(const nbp_profile *profile, size_t at) {
 static void add_to(nbp_diff_item *sum, const nbp_diff_item *item) {
     sum->count = nbp_plus(sum->count, item->count);
     sum->host_ns = nbp_plus(sum->host_ns, item->host_ns);
-    sum->error_ns = nbp_plus(sum->error_ns, item->error_ns);
+    nbp_figures_add(&sum->figures, &item->figures);
     sum->device_ns = nbp_plus(sum->device_ns, item->device_ns);
 }
 

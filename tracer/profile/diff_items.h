@@ -7,7 +7,8 @@
 typedef struct {
     uint64_t key; /* equal for the same row of another run */
     const char *name, *file;
-    int64_t line, count, host_ns, error_ns, device_ns;
+    int64_t line, count, host_ns, device_ns;
+    nbp_figures figures;
     bool is_own;
 } nbp_diff_item;
 

@@ -1,10 +1,48 @@
-/* Reading a profile's fields, any of which may be missing. Any thread, no GIL. */
+/* What figure_table.h says of each figure, and arithmetic on figures, any of which may be missing.
+ *
+ * Any thread, no GIL. */
 #ifndef NBP_TRACER_PROFILE_FIGURES_H
 #define NBP_TRACER_PROFILE_FIGURES_H
 
 #include <string.h>
 
-#include "tracer/profile/profile.h"
+#include "tracer/profile/schema.h"
+
+typedef enum {
+    NBP_IN_NS,
+    NBP_IN_BYTES,
+    NBP_IN_COUNT,
+} nbp_figure_unit;
+
+typedef enum {
+    NBP_SCOPE_SELF,
+    NBP_SCOPE_PART,
+    NBP_SCOPE_TOTAL,
+} nbp_figure_scope;
+
+typedef struct {
+    const char *name, *title;
+    nbp_figure_unit unit;
+    nbp_field_role rule;
+    nbp_figure_scope scope;
+    bool is_compared, is_weight;
+} nbp_figure;
+
+extern const nbp_figure nbp_figure_table[NBP_FIGURE_COUNT];
+
+/* Two values as one, by a rule for numbers: a sum, a maximum, an error or an instant. NBP_NONE only
+ * where neither was measured. */
+int64_t nbp_combine(nbp_field_role rule, int64_t one, int64_t other);
+
+/* Every figure NBP_NONE. */
+nbp_figures nbp_no_figures(void);
+
+/* Combines each figure by its rule. */
+void nbp_figures_add(nbp_figures *sum, const nbp_figures *more);
+
+/* A figure that call paths do not have reads as NBP_NONE, and is not set. */
+nbp_figures nbp_path_figures(const nbp_call_path_row *from);
+void nbp_path_set_figures(nbp_call_path_row *to, const nbp_figures *from);
 
 static inline int64_t nbp_larger(int64_t one, int64_t other) {
     return one > other ? one : other;

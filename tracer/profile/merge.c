@@ -61,11 +61,8 @@ static void add_figures(nbp_profile *merged, const nbp_profile *rank) {
     merged->views |= rank->views;
     for (const nbp_field *field = nbp_profile_fields; field->name; field++) {
         int64_t *figure = nbp_field_number(field, merged), own = *nbp_field_number(field, rank);
-        if (field->role == NBP_FIELD_SUM) {
-            *figure = nbp_plus(*figure, own);
-        } else if (field->role == NBP_FIELD_INSTANT && own != NBP_NONE &&
-                   (*figure == NBP_NONE || own < *figure)) {
-            *figure = own;
+        if (field->role != NBP_FIELD_KEY) {
+            *figure = nbp_combine(field->role, *figure, own);
         }
     }
 }

@@ -1,9 +1,10 @@
 /* Joins the profiles of a job's ranks into one. Any thread, no GIL.
  *
- * Counts and times, wall_ns among them, are summed, so that a share is still a share. Each line,
- * function and layer also gets its spread, in which a rank that lacks the row counts as 0. A step
- * lasts as long as on its slowest rank. The timelines stay in `per_rank`, which holds a copy of
- * each profile, in order of rank. Time and memory are linear in the rows given. */
+ * Counts and times, wall_ns among them, are summed, so that a share is still a share; the other
+ * figures combine by their rules in figure_table.h. Each line, function and layer also gets its
+ * spread, in which a rank that lacks the row counts as 0. A step lasts as long as on its slowest
+ * rank. A worker process keeps its own call paths. The timelines stay in `per_rank`, which holds a
+ * copy of each profile, in order of rank. Time and memory are linear in the rows given. */
 #ifndef NBP_TRACER_PROFILE_MERGE_H
 #define NBP_TRACER_PROFILE_MERGE_H
 

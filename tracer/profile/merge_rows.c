@@ -4,17 +4,8 @@
 #include "tracer/profile/figures.h"
 #include "tracer/profile/schema.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Room for a row of any table. */
-typedef union {
-    nbp_line_row line;
-    nbp_function_row function;
-    nbp_layer_row layer;
-    int64_t words[16];
-} any_row;
 
 /* Gathers one merged row's spread. A rank may have several rows with the same key. */
 typedef struct {
@@ -26,6 +17,7 @@ typedef struct {
     nbp_map by_key;             /* a hash of the key fields, to the merged row's index + 1 */
     NBP_ARRAY(int64_t) indices; /* where each row of the current rank went */
     NBP_ARRAY(tally) tallies;
+    void *row; /* room for the row that is being translated */
 } table_state;
 
 typedef struct {
@@ -58,7 +50,7 @@ static void enter_rank(merger *self, size_t at) {
 }
 
 /* Gives a rank's row the merged profile's strings and indices, and hashes its key. */
-static uint64_t translate(merger *self, const nbp_table *table, any_row *row) {
+static uint64_t translate(merger *self, const nbp_table *table, void *row) {
     uint64_t hash = 0;
     for (const nbp_field *field = table->fields; field->name; field++) {
         uint64_t word;
@@ -95,7 +87,7 @@ static bool same_key(const nbp_table *table, const void *left, const void *right
 }
 
 /* The index of the merged row with this key, added without figures if it is new; or NBP_NONE. */
-static int64_t index_of(merger *self, const nbp_table *table, any_row *row) {
+static int64_t index_of(merger *self, const nbp_table *table, void *row) {
     table_state *state = state_of(self, table);
     uint64_t hash = translate(self, table, row);
     for (uint64_t found; (found = nbp_map_get(&state->by_key, hash)); hash++) {
@@ -143,19 +135,6 @@ static const char *join_lists(nbp_profile *merged, const char *list, const char 
     return list;
 }
 
-static int64_t combine(nbp_field_role role, int64_t left, int64_t right) {
-    if (left == NBP_NONE || right == NBP_NONE) {
-        return left == NBP_NONE ? right : left;
-    }
-    if (role == NBP_FIELD_SUM) {
-        return nbp_plus(left, right);
-    }
-    if (role == NBP_FIELD_ERROR) {
-        return llround(hypot((double)left, (double)right));
-    }
-    return (role == NBP_FIELD_MOST) == (left > right) ? left : right;
-}
-
 static void add_figures(nbp_profile *merged, const nbp_table *table, void *sum, const void *row) {
     for (const nbp_field *field = table->fields; field->name; field++) {
         if (field->role == NBP_FIELD_LIST) {
@@ -163,7 +142,7 @@ static void add_figures(nbp_profile *merged, const nbp_table *table, void *sum, 
             *list = join_lists(merged, *list, *nbp_field_string(field, row));
         } else if (field->role != NBP_FIELD_KEY && field->role != NBP_FIELD_SPREAD) {
             int64_t *number = nbp_field_number(field, sum);
-            *number = combine(field->role, *number, *nbp_field_number(field, row));
+            *number = nbp_combine(field->role, *number, *nbp_field_number(field, row));
         }
     }
 }
@@ -205,19 +184,22 @@ static bool add_table(merger *self, const nbp_table *table, bool keys_only) {
     table_state *state = state_of(self, table);
     state->indices.count = 0;
     for (size_t at = 0; at < nbp_table_rows(table, rank)->count; at++) {
-        any_row row;
-        memcpy(&row, nbp_table_row(table, rank, at), table->row_bytes);
-        int64_t index = index_of(self, table, &row);
+        void *row = memcpy(state->row, nbp_table_row(table, rank, at), table->row_bytes);
+        if (self->are_ranks && table->offset == offsetof(nbp_profile, call_paths)) {
+            nbp_call_path_row *path = row;
+            path->rank = path->pid == NBP_NONE ? NBP_NONE : rank->rank;
+        }
+        int64_t index = index_of(self, table, row);
         if (index == NBP_NONE || !nbp_array_push(&state->indices)) {
             return false;
         }
         state->indices.items[at] = index;
         if (!keys_only) {
             add_figures(self->merged, table, nbp_table_row(table, self->merged, (size_t)index),
-                        &row);
+                        row);
         }
         if (!keys_only && time) {
-            count_time(&state->tallies.items[index], self->rank, *nbp_field_number(time, &row));
+            count_time(&state->tallies.items[index], self->rank, *nbp_field_number(time, row));
         }
     }
     return true;
@@ -274,7 +256,7 @@ static bool order_lines(merger *self) {
     state_of(self, table)->tallies.count = merged->lines.count = 0;
     self->own_cell = NULL;
     for (size_t at = 0; done && at < count; at++) {
-        any_row row = {.line = merged->lines.items[at]};
+        nbp_line_row row = merged->lines.items[at];
         done = index_of(self, table, &row) != NBP_NONE;
     }
     return done;
@@ -290,7 +272,12 @@ bool nbp_merge_rows(nbp_profile *merged, bool are_ranks) {
     if (!self.tables) {
         return false;
     }
-    bool done = order_lines(&self);
+    bool done = true;
+    for (const nbp_table *table = nbp_profile_tables; done && table < end; table++) {
+        state_of(&self, table)->row = malloc(table->row_bytes);
+        done = state_of(&self, table)->row != NULL;
+    }
+    done = done && order_lines(&self);
     for (size_t at = 0; done && at < merged->per_rank.count; at++) {
         enter_rank(&self, at);
         for (const nbp_table *table = nbp_profile_tables; done && table < end; table++) {
@@ -301,6 +288,7 @@ bool nbp_merge_rows(nbp_profile *merged, bool are_ranks) {
         if (done && are_ranks) {
             set_spreads(&self, table);
         }
+        free(state_of(&self, table)->row);
         nbp_map_free(&state_of(&self, table)->by_key);
         nbp_array_free(&state_of(&self, table)->indices);
         nbp_array_free(&state_of(&self, table)->tallies);

@@ -10,7 +10,9 @@ static const char cell_name[] = "<cell>", script_name[] = "<script>";
 
 static void mark_unmeasured(const nbp_field *fields, void *row) {
     for (const nbp_field *field = fields; field->name; field++) {
-        if (!field->is_string) {
+        if (field->is_string) {
+            *nbp_field_string(field, row) = NULL;
+        } else {
             *nbp_field_number(field, row) = NBP_NONE;
         }
     }
@@ -118,6 +120,8 @@ void *nbp_profile_add_at(nbp_profile *profile, size_t table_offset) {
     }
     void *row = nbp_array_append(nbp_table_rows(table, profile), table->row_bytes);
     if (row) {
+        /* Every word is NBP_NONE, also in the figures that this table does not have. */
+        memset(row, 0xff, table->row_bytes);
         mark_unmeasured(table->fields, row);
     }
     profile->incomplete |= !row;

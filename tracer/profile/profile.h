@@ -8,15 +8,10 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "base/names.h"
+#include "tracer/profile/figure_table.h"
 
 /* A figure that was not measured, or an index that points at no row. Python sees None. */
 #define NBP_NONE INT64_C(-1)
-
-/* The time of a line or of a function. */
-typedef struct {
-    int64_t self_ns, total_ns, device_ns, self_device_ns, wait_ns;
-    int64_t error_ns; /* the standard error of a sampled self_ns; 0 where every run was timed */
-} nbp_times;
 
 /* A row's total time over the ranks of a merged profile; elsewhere NBP_NONE. */
 typedef struct {
@@ -27,8 +22,8 @@ typedef struct {
  * for one function has only that function's lines. */
 typedef struct {
     const char *file, *source;
-    int64_t line, hits, await_ns;
-    nbp_times times;
+    int64_t line, hits;
+    nbp_figures figures;
     nbp_spread ranks;
 } nbp_line_row;
 
@@ -37,7 +32,7 @@ typedef struct {
     const char *file; /* NULL for a native function, whose line is NBP_NONE */
     int64_t line, calls;
     int64_t is_own; /* 1 for the user's code: cells, and files outside the installed packages */
-    nbp_times times;
+    nbp_figures figures;
     nbp_spread ranks;
 } nbp_function_row;
 
@@ -46,7 +41,10 @@ typedef struct {
     int64_t parent;   /* index in `call_paths`; NBP_NONE for a root */
     int64_t function; /* index in `functions` */
     int64_t line_row; /* index in `lines` of the calling line, where both views were recorded */
-    int64_t calls, self_ns, total_ns, device_ns;
+    int64_t pid;      /* the worker process that ran it; NBP_NONE for the profiled process */
+    int64_t rank;     /* in a merged profile, whose worker that is: pids repeat between hosts */
+    int64_t calls;
+    NBP_FIGURES(NBP_PATH_FIELD)
 } nbp_call_path_row;
 
 typedef struct {
@@ -96,6 +94,7 @@ typedef struct {
     const char *name;
     const char *kind;  /* "call", "layer", "kernel", "copy" or "fill" */
     const char *track; /* the thread, or the device and its queue */
+    int64_t pid;       /* the worker process that has the track; NBP_NONE for the profiled one */
     int64_t start_ns, duration_ns;
     const char *launch_track; /* device work: the launching thread. Otherwise NULL */
     int64_t launch_ns;        /* device work: when it was launched. Otherwise NBP_NONE */

@@ -13,10 +13,13 @@
 #define LINK(row, member, table) FIELD(#member, row, member, .link = #table)
 #define MAYBE_LINK(row, member, table)                                                             \
     FIELD(#member, row, member, .link = #table, .is_optional = true)
-#define TIME(row, member, how) FIELD(#member, row, times.member, .role = NBP_FIELD_##how)
-#define TIMES(row)                                                                                 \
-    TIME(row, self_ns, SUM), TIME(row, total_ns, SUM), TIME(row, device_ns, SUM),                  \
-        TIME(row, self_device_ns, SUM), TIME(row, wait_ns, SUM), TIME(row, error_ns, ERROR)
+#define FIGURE(row, name, how) FIELD(#name, row, figures.name, .role = NBP_FIELD_##how),
+#define OF_LINE(id, name, unit, rule, scope, lines, ...)                                           \
+    NBP_IF_##lines(FIGURE(nbp_line_row, name, rule))
+#define OF_FUNCTION(id, name, unit, rule, scope, lines, functions, ...)                            \
+    NBP_IF_##functions(FIGURE(nbp_function_row, name, rule))
+#define OF_PATH(id, name, unit, rule, scope, lines, functions, paths, ...)                         \
+    NBP_IF_##paths(NUMBER(nbp_call_path_row, name, rule), )
 #define RANK(row, member) FIELD("rank_" #member, row, ranks.member, .role = NBP_FIELD_SPREAD)
 #define RANKS(row) RANK(row, min_ns), RANK(row, mean_ns), RANK(row, max_ns)
 #define TABLE(name, row)                                                                           \
@@ -30,10 +33,8 @@ const nbp_field nbp_profile_fields[] = {
 };
 
 static const nbp_field lines[] = {
-    NAME(nbp_line_row, file),    NUMBER(nbp_line_row, line, KEY),
-    NAME(nbp_line_row, source),  SUM(nbp_line_row, hits),
-    SUM(nbp_line_row, await_ns), TIMES(nbp_line_row),
-    RANKS(nbp_line_row),         {0},
+    NAME(nbp_line_row, file), NUMBER(nbp_line_row, line, KEY),          NAME(nbp_line_row, source),
+    SUM(nbp_line_row, hits),  NBP_FIGURES(OF_LINE) RANKS(nbp_line_row), {0},
 };
 
 static const nbp_field functions[] = {
@@ -41,9 +42,8 @@ static const nbp_field functions[] = {
     MAYBE_NAME(nbp_function_row, file),
     MAYBE_KEY(nbp_function_row, line),
     SUM(nbp_function_row, calls),
-    NUMBER(nbp_function_row, is_own, MOST),
-    TIMES(nbp_function_row),
-    RANKS(nbp_function_row),
+    NUMBER(nbp_function_row, is_own, MAXIMUM),
+    NBP_FIGURES(OF_FUNCTION) RANKS(nbp_function_row),
     {0},
 };
 
@@ -51,11 +51,10 @@ static const nbp_field call_paths[] = {
     MAYBE_LINK(nbp_call_path_row, parent, call_paths),
     LINK(nbp_call_path_row, function, functions),
     MAYBE_LINK(nbp_call_path_row, line_row, lines),
+    MAYBE_KEY(nbp_call_path_row, pid),
+    MAYBE_KEY(nbp_call_path_row, rank),
     SUM(nbp_call_path_row, calls),
-    SUM(nbp_call_path_row, self_ns),
-    SUM(nbp_call_path_row, total_ns),
-    SUM(nbp_call_path_row, device_ns),
-    {0},
+    NBP_FIGURES(OF_PATH){0},
 };
 
 static const nbp_field device_ops[] = {
@@ -92,7 +91,7 @@ static const nbp_field line_dispatches[] = {
 static const nbp_field steps[] = {
     NUMBER(nbp_step_row, step, KEY),
     NUMBER(nbp_step_row, start_ns, INSTANT),
-    NUMBER(nbp_step_row, wall_ns, MOST),
+    NUMBER(nbp_step_row, wall_ns, MAXIMUM),
     {0},
 };
 
@@ -120,6 +119,7 @@ static const nbp_field events[] = {
     NAME(nbp_event_row, name),
     NAME(nbp_event_row, kind),
     NAME(nbp_event_row, track),
+    MAYBE_KEY(nbp_event_row, pid),
     NUMBER(nbp_event_row, start_ns, INSTANT),
     SUM(nbp_event_row, duration_ns),
     MAYBE_NAME(nbp_event_row, launch_track),

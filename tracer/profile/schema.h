@@ -10,7 +10,7 @@
 typedef enum {
     NBP_FIELD_KEY, /* rows that agree in all of these are one row */
     NBP_FIELD_SUM,
-    NBP_FIELD_MOST,
+    NBP_FIELD_MAXIMUM,
     NBP_FIELD_INSTANT, /* the earliest; may be negative */
     NBP_FIELD_ERROR,   /* adds in quadrature */
     NBP_FIELD_LIST,    /* a string of distinct lines */

@@ -13,14 +13,10 @@ nbp_tally *nbp_tally_buckets(const nbp_shares *shares, const int64_t *ticks, siz
             tallies[at].host_ns = estimates[at].ticks * scale;
             tallies[at].variance = estimates[at].variance * scale * scale;
         }
-        const nbp_device_totals *devices = outcome->devices;
-        for (size_t at = 0; at < devices->work.count; at++) {
-            const nbp_device_work *work = &devices->work.items[at];
-            tallies[bucket_of(work->site)].device_ns += work->device_ns;
-        }
-        for (size_t at = 0; at < devices->waits.count; at++) {
-            const nbp_device_wait *wait = &devices->waits.items[at];
-            tallies[bucket_of(wait->site)].wait_ns += wait->wait_ns;
+        for (size_t at = 0; at < outcome->figures->values.count; at++) {
+            const nbp_site_value *given = &outcome->figures->values.items[at];
+            int64_t *sum = &tallies[bucket_of(given->site)].collected.of[given->figure];
+            *sum = nbp_combine(nbp_figure_table[given->figure].rule, *sum, given->value);
         }
     }
     free(estimates);
@@ -30,24 +26,22 @@ nbp_tally *nbp_tally_buckets(const nbp_shares *shares, const int64_t *ticks, siz
 void nbp_tally_add(nbp_tally *sum, const nbp_tally *more) {
     sum->host_ns += more->host_ns;
     sum->variance += more->variance;
-    sum->device_ns += more->device_ns;
-    sum->wait_ns += more->wait_ns;
+    nbp_figures_add(&sum->collected, &more->collected);
 }
 
-nbp_times nbp_tally_times(const nbp_tally *self, const nbp_tally *total, double least_error_ns,
-                          const nbp_outcome *outcome) {
-    nbp_times times = {
-        .self_ns = (int64_t)self->host_ns,
-        .total_ns = (int64_t)total->host_ns,
-        .device_ns = NBP_NONE,
-        .self_device_ns = NBP_NONE,
-        .wait_ns = NBP_NONE,
-        .error_ns = (int64_t)fmax(sqrt(self->variance), least_error_ns),
-    };
-    if (outcome->devices->measured) {
-        times.device_ns = total->device_ns;
-        times.self_device_ns = self->device_ns;
-        times.wait_ns = self->wait_ns < times.self_ns ? self->wait_ns : times.self_ns;
+nbp_figures nbp_tally_figures(const nbp_tally *self, const nbp_tally *total, double least_error_ns,
+                              const nbp_outcome *outcome) {
+    nbp_figures figures = nbp_no_figures();
+    figures.self_ns = (int64_t)self->host_ns;
+    figures.total_ns = (int64_t)total->host_ns;
+    figures.error_ns = (int64_t)fmax(sqrt(self->variance), least_error_ns);
+    for (nbp_figure_id id = 0; id < NBP_FIGURE_COUNT; id++) {
+        nbp_figure_scope scope = nbp_figure_table[id].scope;
+        int64_t value = (scope == NBP_SCOPE_TOTAL ? total : self)->collected.of[id];
+        if (outcome->figures->is_measured[id]) {
+            figures.of[id] =
+                scope == NBP_SCOPE_PART && value > figures.self_ns ? figures.self_ns : value;
+        }
     }
-    return times;
+    return figures;
 }

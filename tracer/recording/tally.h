@@ -1,20 +1,20 @@
-/* The time of each bucket, in nanoseconds, on its way into a profile's rows. No GIL. */
+/* The figures of each bucket, on their way into a profile's rows. No GIL. */
 #ifndef NBP_TRACER_RECORDING_TALLY_H
 #define NBP_TRACER_RECORDING_TALLY_H
 
-#include "tracer/recording/site.h"
+#include "tracer/recording/site_figures.h"
 #include "tracer/sampling/shares.h"
 
 /* How a recording was made, as far as its rows need to know. */
 typedef struct {
     double ns_per_tick;
     bool has_counts; /* false under --sample */
-    const nbp_device_totals *devices;
+    const nbp_site_figures *figures;
 } nbp_outcome;
 
 typedef struct {
-    double host_ns, variance;
-    int64_t device_ns, wait_ns;
+    double host_ns, variance; /* estimates, which are rounded only in a row */
+    nbp_figures collected;    /* from nbp_site_figures */
 } nbp_tally;
 
 /* One tally for each of `buckets`; `bucket_of` finds the bucket in a site. The caller frees the
@@ -24,9 +24,9 @@ nbp_tally *nbp_tally_buckets(const nbp_shares *shares, const int64_t *ticks, siz
 
 void nbp_tally_add(nbp_tally *sum, const nbp_tally *more);
 
-/* A row's times from its own tally and the one with all that it called. `least_error_ns` is for a
+/* A row's figures from its own tally and the one with all that it called. `least_error_ns` is for a
  * row that was sampled, and may have had no sample. */
-nbp_times nbp_tally_times(const nbp_tally *self, const nbp_tally *total, double least_error_ns,
-                          const nbp_outcome *outcome);
+nbp_figures nbp_tally_figures(const nbp_tally *self, const nbp_tally *total, double least_error_ns,
+                              const nbp_outcome *outcome);
 
 #endif

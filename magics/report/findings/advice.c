@@ -31,15 +31,15 @@ static const pattern patterns[] = {
 };
 
 static bool fits(const pattern *known, const char *glob, const char *text, int64_t count,
-                 const nbp_times *times, const nbp_totals *totals) {
+                 const nbp_figures *figures, const nbp_totals *totals) {
     count = nbp_larger(count, 1);
-    return times->total_ns > nbp_larger(totals->whole_ns / 3, WORTH_ADVICE_NS) &&
-           count >= known->least_count && times->total_ns / count <= known->most_ns_each && glob &&
-           text && fnmatch(glob, text + strspn(text, " \t"), FNM_EXTMATCH) == 0;
+    return figures->total_ns > nbp_larger(totals->whole_ns / 3, WORTH_ADVICE_NS) &&
+           count >= known->least_count && figures->total_ns / count <= known->most_ns_each &&
+           glob && text && fnmatch(glob, text + strspn(text, " \t"), FNM_EXTMATCH) == 0;
 }
 
 static void advise(nbp_text *sentences, const pattern *known, bool is_named, const char *subject,
-                   nbp_figure share) {
+                   nbp_formatted share) {
     if (is_named) {
         nbp_text_format(sentences, " It %s.", known->advice);
     } else {
@@ -53,10 +53,10 @@ void nbp_advise_on_lines(nbp_text *sentences, const nbp_totals *totals, size_t n
     for (const pattern *known = patterns; known < patterns + NBP_COUNT(patterns); known++) {
         for (size_t at = 0; at < profile->lines.count; at++) {
             const nbp_line_row *row = &profile->lines.items[at];
-            if (fits(known, known->source, row->source, row->hits, &row->times, totals)) {
+            if (fits(known, known->source, row->source, row->hits, &row->figures, totals)) {
                 advise(sentences, known, at == named,
                        nbp_location(nbp_home_file(profile), row->file, row->line).text,
-                       nbp_as_share(row->times.total_ns, totals->whole_ns));
+                       nbp_as_share(row->figures.total_ns, totals->whole_ns));
                 return;
             }
         }
@@ -67,9 +67,9 @@ void nbp_advise_on_functions(nbp_text *sentences, const nbp_totals *totals, size
     for (const pattern *known = patterns; known < patterns + NBP_COUNT(patterns); known++) {
         for (size_t at = 0; at < totals->profile->functions.count; at++) {
             const nbp_function_row *row = &totals->profile->functions.items[at];
-            if (fits(known, known->function, row->name, row->calls, &row->times, totals)) {
+            if (fits(known, known->function, row->name, row->calls, &row->figures, totals)) {
                 advise(sentences, known, at == named, nbp_short_name(row->name).text,
-                       nbp_as_share(row->times.total_ns, totals->whole_ns));
+                       nbp_as_share(row->figures.total_ns, totals->whole_ns));
                 return;
             }
         }

@@ -75,14 +75,14 @@ static void awaited(nbp_text *clause, const nbp_totals *totals) {
     int64_t self_ns = 0;
     for (size_t at = 0; at < profile->lines.count; at++) {
         const nbp_line_row *row = &profile->lines.items[at];
-        top = !top || row->await_ns > top->await_ns ? row : top;
-        self_ns = nbp_plus(self_ns, row->times.self_ns);
+        top = !top || row->figures.await_ns > top->figures.await_ns ? row : top;
+        self_ns = nbp_plus(self_ns, row->figures.self_ns);
     }
-    if (top && top->await_ns > totals->whole_ns / 4 && self_ns < totals->whole_ns / 2) {
+    if (top && top->figures.await_ns > totals->whole_ns / 4 && self_ns < totals->whole_ns / 2) {
         nbp_text_format(clause,
                         "it was " NBP_STRONG("mostly suspended in await") ", longest on %s (%s)",
                         nbp_location(nbp_home_file(profile), top->file, top->line).text,
-                        nbp_as_time(top->await_ns).text);
+                        nbp_as_time(top->figures.await_ns).text);
     }
 }
 
@@ -94,7 +94,7 @@ static void idled(nbp_text *clause, const nbp_totals *totals) {
     const nbp_profile *profile = totals->profile;
     int64_t self_ns = 0;
     for (size_t at = 0; at < profile->functions.count; at++) {
-        self_ns = nbp_plus(self_ns, profile->functions.items[at].times.self_ns);
+        self_ns = nbp_plus(self_ns, profile->functions.items[at].figures.self_ns);
     }
     int64_t gap_ns = totals->run_ns - self_ns;
     if (profile->functions.count && !profile->lines.count && gap_ns > self_ns &&

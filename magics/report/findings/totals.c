@@ -4,22 +4,23 @@ typedef struct {
     int64_t self_ns, device_ns, wait_ns, launching_ns;
 } sums;
 
-static void add(sums *to, const nbp_times *times) {
-    to->self_ns = nbp_plus(to->self_ns, times->self_ns);
-    to->device_ns = nbp_plus(to->device_ns, times->self_device_ns);
-    to->wait_ns = nbp_plus(to->wait_ns, times->wait_ns);
-    if (times->self_device_ns > 0) {
-        to->launching_ns = nbp_plus(to->launching_ns, nbp_minus(times->self_ns, times->wait_ns));
+static void add(sums *to, const nbp_figures *figures) {
+    to->self_ns = nbp_plus(to->self_ns, figures->self_ns);
+    to->device_ns = nbp_plus(to->device_ns, figures->self_device_ns);
+    to->wait_ns = nbp_plus(to->wait_ns, figures->wait_ns);
+    if (figures->self_device_ns > 0) {
+        to->launching_ns =
+            nbp_plus(to->launching_ns, nbp_minus(figures->self_ns, figures->wait_ns));
     }
 }
 
 nbp_totals nbp_total_up(const nbp_profile *profile) {
     sums lines = {0}, functions = {0};
     for (size_t at = 0; at < profile->lines.count; at++) {
-        add(&lines, &profile->lines.items[at].times);
+        add(&lines, &profile->lines.items[at].figures);
     }
     for (size_t at = 0; at < profile->functions.count; at++) {
-        add(&functions, &profile->functions.items[at].times);
+        add(&functions, &profile->functions.items[at].figures);
     }
     nbp_totals totals = {.profile = profile};
     for (size_t at = 0; at < profile->device_ops.count; at++) {
@@ -36,17 +37,23 @@ nbp_totals nbp_total_up(const nbp_profile *profile) {
     return totals;
 }
 
-void nbp_fill_times(nbp_row *row, const nbp_totals *totals, const nbp_times *times) {
-    row->values[NBP_COLUMN_SHARE] = row->values[NBP_COLUMN_BAR] = times->self_ns;
-    row->values[NBP_COLUMN_ERROR] = times->self_ns > 0 ? times->error_ns : NBP_NONE;
-    if (totals->has_device_work) {
-        row->values[NBP_COLUMN_WAIT] = times->wait_ns;
-        row->values[NBP_COLUMN_DEVICE] = times->device_ns;
-        row->values[NBP_COLUMN_DEVICE_BAR] = times->device_ns;
+void nbp_fill_figures(nbp_row *row, const nbp_totals *totals, const nbp_figures *figures) {
+    for (nbp_figure_id id = 0; id < NBP_FIGURE_COUNT; id++) {
+        if (nbp_column_of(id) != NBP_COLUMN_COUNT) {
+            row->values[nbp_column_of(id)] = figures->of[id];
+        }
     }
-    if (nbp_larger(times->self_ns, times->self_device_ns) > totals->whole_ns / 4) {
+    row->values[NBP_COLUMN_SHARE] = row->values[NBP_COLUMN_BAR] = figures->self_ns;
+    if (figures->self_ns <= 0) {
+        row->values[NBP_COLUMN_ERROR] = NBP_NONE;
+    }
+    if (!totals->has_device_work) {
+        row->values[NBP_COLUMN_WAIT] = row->values[NBP_COLUMN_DEVICE] = NBP_NONE;
+    }
+    row->values[NBP_COLUMN_DEVICE_BAR] = row->values[NBP_COLUMN_DEVICE];
+    if (nbp_larger(figures->self_ns, figures->self_device_ns) > totals->whole_ns / 4) {
         row->tone = NBP_TONE_HOT;
-    } else if (nbp_larger(nbp_larger(times->self_ns, times->total_ns), times->device_ns) <
+    } else if (nbp_larger(nbp_larger(figures->self_ns, figures->total_ns), figures->device_ns) <
                totals->whole_ns / 100) {
         row->tone = NBP_TONE_COLD;
     }

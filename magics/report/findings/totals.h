@@ -23,8 +23,8 @@ static inline bool nbp_own_code_explains(const nbp_totals *totals, int64_t own_n
     return own_ns > totals->run_ns / 2 && totals->whole_ns - own_ns > totals->whole_ns / 10;
 }
 
-/* Fills the columns that lines and functions have in common, and the row's tone. */
-void nbp_fill_times(nbp_row *row, const nbp_totals *totals, const nbp_times *times);
+/* Fills the columns of a line's or a function's figures, its share and bars, and the row's tone. */
+void nbp_fill_figures(nbp_row *row, const nbp_totals *totals, const nbp_figures *figures);
 void nbp_fill_spread(nbp_row *row, const nbp_spread *ranks);
 
 #endif

@@ -3,6 +3,15 @@
 #define COLUMN(id, title, unit, worth, help)                                                       \
     [NBP_COLUMN_##id] = {title, NBP_UNIT_##unit, worth, help}
 
+#define UNIT_OF(in, rule)                                                                          \
+    (NBP_IN_##in == NBP_IN_BYTES           ? NBP_UNIT_BYTES                                        \
+     : NBP_IN_##in == NBP_IN_COUNT         ? NBP_UNIT_COUNT                                        \
+     : NBP_FIELD_##rule == NBP_FIELD_ERROR ? NBP_UNIT_ERROR                                        \
+                                           : NBP_UNIT_TIME)
+#define FIGURE_COLUMN(id, name, unit, rule, scope, lines, functions, paths, column, diff, weight,  \
+                      title, worth, help)                                                          \
+    NBP_IF_##column([NBP_COLUMN_##id] = {title, UNIT_OF(unit, rule), worth, help}, )
+
 const nbp_column nbp_report_columns[NBP_COLUMN_COUNT] = {
     COLUMN(LINE, "Line", INDEX, 9, ""),
     COLUMN(STEP, "Step", INDEX, 9, ""),
@@ -12,19 +21,13 @@ const nbp_column nbp_report_columns[NBP_COLUMN_COUNT] = {
     COLUMN(RUNS, "Count", COUNT, 6, ""),
     COLUMN(PER_HIT, "Per hit", TIME, 0, ""),
     COLUMN(EACH, "Each", TIME, 0, "The mean time of one"),
-    COLUMN(TOTAL, "Total", TIME, 5, "With what it called"),
-    COLUMN(SELF, "Self", TIME, 8, "Without the time on other rows"),
     COLUMN(TIME, "Time", TIME, 8, "Wall time on the host"),
-    COLUMN(ERROR, "Error", ERROR, 3, "The standard error of a sampled time"),
     COLUMN(HOST, "Host", TIME, 8, "Forward, on the host"),
     COLUMN(BACKWARD, "Backward", TIME, 6, "Backward, on the host"),
     COLUMN(LAYER_DEVICE, "Device", TIME, 8, "Forward, by the device's own clock"),
     COLUMN(BACKWARD_DEVICE, "Device back", TIME, 6, "Backward, by the device's own clock"),
     COLUMN(SHARE, "Share", SHARE, 7, ""),
     COLUMN(BAR, "", HOST_BAR, 2, ""),
-    COLUMN(AWAIT, "Await", TIME, 5, "Suspended in await; not part of the row's time"),
-    COLUMN(WAIT, "Wait", TIME, 4, "The part of the row's time spent blocked on the device"),
-    COLUMN(DEVICE, "Device", TIME, 8, "Work launched here, by the device's own clock"),
     COLUMN(DEVICE_BAR, "", DEVICE_BAR, 1, ""),
     COLUMN(GPU_CALLS, "GPU calls", COUNT, 6, ""),
     COLUMN(GPU_TIME, "GPU wall", TIME, 8, "Host wall time of the calls sent to the GPU"),
@@ -40,4 +43,18 @@ const nbp_column nbp_report_columns[NBP_COLUMN_COUNT] = {
     COLUMN(DEVICE_BEFORE, "Device before", TIME, 5, ""),
     COLUMN(DEVICE_AFTER, "Device after", TIME, 5, ""),
     COLUMN(DEVICE_CHANGE, "Device change", CHANGE, 6, "Empty where the difference is within noise"),
-};
+    COLUMN(FIGURE_BEFORE, "Before", OF_SHEET, 7, ""),
+    COLUMN(FIGURE_AFTER, "After", OF_SHEET, 7, ""),
+    COLUMN(FIGURE_CHANGE, "Change", GROWTH, 8, ""),
+    NBP_FIGURES(FIGURE_COLUMN)};
+
+#define CASE(id, name, unit, rule, scope, lines, functions, paths, column, ...)                    \
+    NBP_IF_##column(case NBP_FIGURE_##id : return NBP_COLUMN_##id;)
+
+nbp_column_id nbp_column_of(nbp_figure_id figure) {
+    switch (figure) {
+        NBP_FIGURES(CASE)
+    default:
+        return NBP_COLUMN_COUNT;
+    }
+}

@@ -1,10 +1,11 @@
-/* Every column of figures that a report can have, in the order that they stand in.
+/* Every column of figures that a report can have, in the order that they stand in. Those of
+ * figure_table.h take their title, unit and help from there.
  *
  * Constant data: any thread, no GIL. */
 #ifndef NBP_MAGICS_REPORT_FORMAT_COLUMNS_H
 #define NBP_MAGICS_REPORT_FORMAT_COLUMNS_H
 
-#include <stdbool.h>
+#include "tracer/profile/figures.h"
 
 typedef enum {
     NBP_COLUMN_LINE,
@@ -43,6 +44,9 @@ typedef enum {
     NBP_COLUMN_DEVICE_BEFORE,
     NBP_COLUMN_DEVICE_AFTER,
     NBP_COLUMN_DEVICE_CHANGE,
+    NBP_COLUMN_FIGURE_BEFORE,
+    NBP_COLUMN_FIGURE_AFTER,
+    NBP_COLUMN_FIGURE_CHANGE,
     NBP_COLUMN_COUNT,
 } nbp_column_id;
 
@@ -50,13 +54,16 @@ typedef enum {
     NBP_UNIT_INDEX,
     NBP_UNIT_COUNT,
     NBP_UNIT_TIME,
+    NBP_UNIT_BYTES,
+    NBP_UNIT_OF_SHEET, /* that of the figure which the sheet compares */
     NBP_UNIT_ERROR,
     NBP_UNIT_SHARE, /* a time, shown as a share of the sheet's whole */
     NBP_UNIT_FRACTION,
     NBP_UNIT_HOST_BAR,
     NBP_UNIT_DEVICE_BAR,
     NBP_UNIT_CHANGE, /* a ratio of after to before, or one of the three below */
-} nbp_unit;
+    NBP_UNIT_GROWTH, /* the same, worded as more or less */
+} nbp_column_unit;
 
 enum {
     NBP_ONE = 1000000, /* fractions and ratios count millionths */
@@ -67,15 +74,18 @@ enum {
 
 typedef struct {
     const char *title; /* empty for a bar */
-    nbp_unit unit;
+    nbp_column_unit unit;
     int worth; /* a narrow terminal drops the least first */
     const char *help;
 } nbp_column;
 
 extern const nbp_column nbp_report_columns[NBP_COLUMN_COUNT];
 
+/* NBP_COLUMN_COUNT for a figure without a column. */
+nbp_column_id nbp_column_of(nbp_figure_id figure);
+
 static inline bool nbp_is_bar(nbp_column_id column) {
-    nbp_unit unit = nbp_report_columns[column].unit;
+    nbp_column_unit unit = nbp_report_columns[column].unit;
     return unit == NBP_UNIT_HOST_BAR || unit == NBP_UNIT_DEVICE_BAR;
 }
 

@@ -18,17 +18,15 @@ void nbp_rank(nbp_ranked *items, size_t count) {
     }
 }
 
-int64_t nbp_order_key(nbp_report_order order, const nbp_times *times, int64_t count) {
-    switch (order) {
-    case NBP_BY_TOTAL:
-        return times->total_ns;
-    case NBP_BY_CALLS:
-        return count;
-    case NBP_BY_DEVICE:
-        return times->device_ns;
-    case NBP_BY_NAME:
-        return 0;
-    default:
-        return times->self_ns;
-    }
+#define FIGURE(id, word, figure) [NBP_BY_##id] = NBP_FIGURE_##figure,
+
+nbp_figure_id nbp_order_figure(nbp_report_order order) {
+    static const nbp_figure_id figures[] = {
+        [NBP_BY_DEFAULT] = NBP_FIGURE_SELF, [NBP_BY_NAME] = NBP_FIGURE_NONE, NBP_SORT_KEYS(FIGURE)};
+    return figures[order];
+}
+
+int64_t nbp_order_key(nbp_report_order order, const nbp_figures *figures, int64_t count) {
+    nbp_figure_id figure = nbp_order_figure(order);
+    return figure != NBP_FIGURE_NONE ? figures->of[figure] : order == NBP_BY_CALLS ? count : 0;
 }

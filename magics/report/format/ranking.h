@@ -13,7 +13,10 @@ typedef struct {
 /* The greatest key first; then by name, and then as they stood. */
 void nbp_rank(nbp_ranked *items, size_t count);
 
+/* NBP_FIGURE_NONE for the orders by calls and by name. */
+nbp_figure_id nbp_order_figure(nbp_report_order order);
+
 /* The key by which `order` ranks a line or a function. */
-int64_t nbp_order_key(nbp_report_order order, const nbp_times *times, int64_t count);
+int64_t nbp_order_key(nbp_report_order order, const nbp_figures *figures, int64_t count);
 
 #endif

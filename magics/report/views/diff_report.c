@@ -31,19 +31,18 @@ static const struct {
     [NBP_DIFF_STEPS] = {"Steps that changed", "", "step", NBP_SHOW_ALL},
 };
 
-static int64_t growth_ns(const nbp_change *change) {
-    return change->is_beyond_noise
-               ? nbp_larger(change->after_ns, 0) - nbp_larger(change->before_ns, 0)
-               : 0;
+static int64_t growth(const nbp_change *change) {
+    return change->is_beyond_noise ? nbp_larger(change->after, 0) - nbp_larger(change->before, 0)
+                                   : 0;
 }
 
 /* The greater of its changes on the host and on the device; 0 within noise. */
 static int64_t movement_ns(const nbp_diff_row *row) {
-    return nbp_larger(llabs(growth_ns(&row->host)), llabs(growth_ns(&row->device)));
+    return nbp_larger(llabs(growth(&row->host)), llabs(growth(&row->device)));
 }
 
 static double ratio_of(const nbp_change *change) {
-    return (double)change->after_ns / fmax((double)change->before_ns, 1);
+    return (double)change->after / fmax((double)change->before, 1);
 }
 
 static int64_t change_value(const nbp_change *change) {
@@ -55,12 +54,13 @@ static int64_t change_value(const nbp_change *change) {
     case NBP_GONE:
         return NBP_CHANGE_GONE;
     default:
-        return change->before_ns ? (int64_t)fmin(NBP_ONE * ratio_of(change), 1e18) : INT64_MAX;
+        return change->before ? (int64_t)fmin(NBP_ONE * ratio_of(change), 1e18) : INT64_MAX;
     }
 }
 
-static void add_row(nbp_sheet *sheet, const nbp_diff *diff, nbp_diff_table table,
-                    const nbp_diff_row *changed) {
+/* A row with its name and where it is, and no figures yet. */
+static nbp_row *add_label(nbp_sheet *sheet, const nbp_diff *diff, nbp_diff_table table,
+                          const nbp_diff_row *changed) {
     bool is_gone = changed->host.verdict == NBP_GONE || changed->device.verdict == NBP_GONE;
     int64_t line = is_gone ? changed->before_line : changed->after_line;
     nbp_row *row = nbp_sheet_add(sheet, table == NBP_DIFF_LINES ? NBP_ROW_SOURCE : NBP_ROW_NAME,
@@ -68,14 +68,6 @@ static void add_row(nbp_sheet *sheet, const nbp_diff *diff, nbp_diff_table table
     row->tone = is_gone ? NBP_TONE_GONE : NBP_TONE_PLAIN;
     row->values[NBP_COLUMN_LINE] = table == NBP_DIFF_LINES ? changed->after_line : NBP_NONE;
     row->values[NBP_COLUMN_STEP] = table == NBP_DIFF_STEPS ? line : NBP_NONE;
-    row->values[NBP_COLUMN_BEFORE] = changed->host.before_ns;
-    row->values[NBP_COLUMN_AFTER] = changed->host.after_ns;
-    row->values[NBP_COLUMN_CHANGE] = change_value(&changed->host);
-    if (changed->device.before_ns > 0 || changed->device.after_ns > 0) {
-        row->values[NBP_COLUMN_DEVICE_BEFORE] = changed->device.before_ns;
-        row->values[NBP_COLUMN_DEVICE_AFTER] = changed->device.after_ns;
-        row->values[NBP_COLUMN_DEVICE_CHANGE] = change_value(&changed->device);
-    }
     const char *home = nbp_home_file(is_gone ? diff->before : diff->after);
     bool has_location = table == NBP_DIFF_FUNCTIONS || changed->file != home;
     nbp_shown aside = nbp_location(home, has_location ? changed->file : NULL, line);
@@ -87,6 +79,20 @@ static void add_row(nbp_sheet *sheet, const nbp_diff *diff, nbp_diff_table table
                  nbp_as_count(changed->after_count).text);
     }
     row->aside = nbp_sheet_keep(sheet, aside.text);
+    return row;
+}
+
+static void add_row(nbp_sheet *sheet, const nbp_diff *diff, nbp_diff_table table,
+                    const nbp_diff_row *changed) {
+    nbp_row *row = add_label(sheet, diff, table, changed);
+    row->values[NBP_COLUMN_BEFORE] = changed->host.before;
+    row->values[NBP_COLUMN_AFTER] = changed->host.after;
+    row->values[NBP_COLUMN_CHANGE] = change_value(&changed->host);
+    if (changed->device.before > 0 || changed->device.after > 0) {
+        row->values[NBP_COLUMN_DEVICE_BEFORE] = changed->device.before;
+        row->values[NBP_COLUMN_DEVICE_AFTER] = changed->device.after;
+        row->values[NBP_COLUMN_DEVICE_CHANGE] = change_value(&changed->device);
+    }
 }
 
 /* Returns how many rows belong in the report. They come first in `ranked`. */
@@ -165,17 +171,59 @@ static void write_table(nbp_writer *writer, const nbp_diff *diff, nbp_diff_table
     free(ranked);
 }
 
+/* The rows in which one of the other figures moved, the farthest first. */
+static void write_figure(nbp_writer *writer, const nbp_diff *diff, nbp_diff_table table,
+                         nbp_figure_id id) {
+    const nbp_diff_row *rows = diff->tables[table].items;
+    nbp_ranked *ranked = nbp_scratch(writer, diff->tables[table].count, sizeof *ranked);
+    if (!ranked) {
+        return;
+    }
+    size_t count = 0;
+    for (size_t at = 0; at < diff->tables[table].count; at++) {
+        ranked[count] = (nbp_ranked){.key = llabs(growth(&rows[at].figures[id])), .index = at};
+        count += ranked[count].key > 0;
+    }
+    nbp_rank(ranked, count);
+    char title[128];
+    snprintf(title, sizeof title, "%s, by %s", nbp_figure_table[id].title, tables[table].noun);
+    nbp_sheet sheet = {.title = title,
+                       .label_title = tables[table].label_title,
+                       .unit = nbp_figure_table[id].unit};
+    size_t shown = nbp_rows_to_show(writer, count, USUAL_ROWS);
+    for (size_t rank = 0; rank < shown; rank++) {
+        const nbp_diff_row *changed = &rows[ranked[rank].index];
+        nbp_row *row = add_label(&sheet, diff, table, changed);
+        row->values[NBP_COLUMN_FIGURE_BEFORE] = changed->figures[id].before;
+        row->values[NBP_COLUMN_FIGURE_AFTER] = changed->figures[id].after;
+        row->values[NBP_COLUMN_FIGURE_CHANGE] = change_value(&changed->figures[id]);
+    }
+    if (shown < count) {
+        nbp_sheet_fold(&sheet, count - shown, tables[table].noun);
+    }
+    nbp_write_sheet(writer, &sheet);
+    free(ranked);
+}
+
+static void write_figures(nbp_writer *writer, const nbp_diff *diff, nbp_diff_table table) {
+    for (nbp_figure_id id = 0; id < NBP_FIGURE_COUNT; id++) {
+        if (nbp_figure_table[id].is_compared && nbp_column_of(id) != NBP_COLUMN_COUNT) {
+            write_figure(writer, diff, table, id);
+        }
+    }
+}
+
 static void say_verdict(nbp_writer *writer, const nbp_diff *diff) {
     const nbp_change *whole = &diff->whole;
     nbp_text sentences = {0};
     nbp_text_format(&sentences, NBP_STRONG("%s") ": %s before, %s after.",
                     whole->verdict == NBP_SAME ? "No change beyond noise overall"
                                                : nbp_as_change(ratio_of(whole)).text,
-                    nbp_as_time(whole->before_ns).text, nbp_as_time(whole->after_ns).text);
+                    nbp_as_time(whole->before).text, nbp_as_time(whole->after).text);
     const nbp_diff_row *top = NULL;
     for (size_t at = 0; at < diff->tables[NBP_DIFF_LINES].count; at++) {
         const nbp_diff_row *row = &diff->tables[NBP_DIFF_LINES].items[at];
-        top = llabs(growth_ns(&row->host)) > (top ? llabs(growth_ns(&top->host)) : 0) ? row : top;
+        top = llabs(growth(&row->host)) > (top ? llabs(growth(&top->host)) : 0) ? row : top;
     }
     if (top) {
         static const char *const verbs[] = {[NBP_FASTER] = "takes less time, by",
@@ -183,7 +231,7 @@ static void say_verdict(nbp_writer *writer, const nbp_diff *diff) {
                                             [NBP_NEW] = "is new, and takes",
                                             [NBP_GONE] = "is gone, and with it"};
         nbp_text_format(&sentences, " " NBP_CODE("%s") " %s %s.", nbp_quote(top->name).text,
-                        verbs[top->host.verdict], nbp_as_time(llabs(growth_ns(&top->host))).text);
+                        verbs[top->host.verdict], nbp_as_time(llabs(growth(&top->host))).text);
     }
     nbp_say_text(writer, NBP_SAY_LEAD, &sentences);
 }
@@ -218,6 +266,7 @@ static void write_diff(nbp_writer *writer, const void *subject) {
     for (nbp_diff_table table = 0; table < NBP_DIFF_TABLE_COUNT; table++) {
         if (view == NBP_SHOW_ALL || view == tables[table].view) {
             write_table(writer, diff, table);
+            write_figures(writer, diff, table);
         }
     }
     say_caveats(writer, diff);

@@ -7,7 +7,7 @@ enum {
 
 static void say_what_shares_are_of(nbp_writer *writer, const nbp_totals *totals) {
     const nbp_profile *profile = totals->profile;
-    nbp_figure whole = nbp_as_time(totals->whole_ns);
+    nbp_formatted whole = nbp_as_time(totals->whole_ns);
     if (profile->per_rank.count > 1) {
         nbp_say(writer, NBP_SAY_FOOTNOTE,
                 "Counts and times are sums over %zu ranks, and shares are of %s. Min, Mean and Max "

@@ -31,7 +31,7 @@ typedef struct {
 static void rank_by(view *self, nbp_report_order order) {
     for (size_t at = 0; at < self->count; at++) {
         const nbp_function_row *row = &self->functions[at];
-        self->ranked[at] = (nbp_ranked){nbp_order_key(order, &row->times, row->calls),
+        self->ranked[at] = (nbp_ranked){nbp_order_key(order, &row->figures, row->calls),
                                         order == NBP_BY_NAME ? row->name : NULL, at};
     }
     nbp_rank(self->ranked, self->count);
@@ -56,13 +56,20 @@ static void promote(view *self, size_t most, standing to) {
     }
 }
 
+/* Every profile has the first keys, and the rest only if they were measured. After rank_by. */
+static bool is_worth_sorting(const view *self, nbp_report_order order) {
+    return order == NBP_BY_DEVICE
+               ? self->totals->has_device_work
+               : order <= NBP_BY_CALLS || (self->count && self->ranked[0].key > 0);
+}
+
 static void choose_functions(view *self) {
     nbp_writer *writer = self->writer;
     bool has_limit = writer->request->limit >= 0;
-    for (nbp_report_order order = NBP_BY_SELF; order <= NBP_BY_DEVICE; order++) {
-        if (nbp_writes_html(writer) && !has_limit &&
-            (order != NBP_BY_DEVICE || self->totals->has_device_work)) {
-            rank_by(self, order);
+    bool has_folds = nbp_writes_html(writer) && !has_limit;
+    for (nbp_report_order order = NBP_BY_SELF; has_folds && order < NBP_BY_NAME; order++) {
+        rank_by(self, order);
+        if (is_worth_sorting(self, order)) {
             promote(self, nbp_fewer(ROWS_BY_EACH_KEY, writer->max_rows), FOLDED);
         }
     }
@@ -87,9 +94,7 @@ static void add_function(view *self, const nbp_function_row *function, size_t de
     row->aside =
         nbp_sheet_keep(&self->sheet, nbp_location(self->home, function->file, function->line).text);
     row->values[NBP_COLUMN_CALLS] = function->calls;
-    row->values[NBP_COLUMN_TOTAL] = function->times.total_ns;
-    row->values[NBP_COLUMN_SELF] = function->times.self_ns;
-    nbp_fill_times(row, self->totals, &function->times);
+    nbp_fill_figures(row, self->totals, &function->figures);
     nbp_fill_spread(row, &function->ranks);
 }
 
@@ -123,11 +128,7 @@ static void add_group(view *self, bool own) {
 }
 
 void nbp_write_functions(nbp_writer *writer, const nbp_totals *totals) {
-    static const nbp_column_id columns[] = {
-        [NBP_BY_DEFAULT] = NBP_COLUMN_SELF,  [NBP_BY_SELF] = NBP_COLUMN_SELF,
-        [NBP_BY_TOTAL] = NBP_COLUMN_TOTAL,   [NBP_BY_CALLS] = NBP_COLUMN_CALLS,
-        [NBP_BY_DEVICE] = NBP_COLUMN_DEVICE, [NBP_BY_NAME] = NBP_COLUMN_COUNT,
-    };
+    nbp_report_order order = writer->request->order;
     size_t count = totals->profile->functions.count;
     view self = {.writer = writer,
                  .totals = totals,
@@ -139,7 +140,9 @@ void nbp_write_functions(nbp_writer *writer, const nbp_totals *totals) {
                  .sheet = {.label_title = "Function",
                            .whole_ns = totals->whole_ns,
                            .is_sortable = true,
-                           .sorted_by = columns[writer->request->order]}};
+                           .sorted_by = order == NBP_BY_CALLS
+                                            ? NBP_COLUMN_CALLS
+                                            : nbp_column_of(nbp_order_figure(order))}};
     bool follows_lines = writer->request->view == NBP_SHOW_ALL && totals->profile->lines.count;
     self.sheet.title = follows_lines || totals->profile->layers.count ? "Functions" : NULL;
     if (self.ranked && self.standings) {

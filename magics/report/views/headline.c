@@ -30,9 +30,9 @@ static size_t add_line(nbp_text *sentence, const nbp_totals *totals) {
     const nbp_line_row *top = profile->lines.items;
     for (size_t at = 0; at < profile->lines.count; at++) {
         const nbp_line_row *row = &profile->lines.items[at];
-        top = row->times.self_ns > top->times.self_ns ? row : top;
+        top = row->figures.self_ns > top->figures.self_ns ? row : top;
     }
-    if (add_share(sentence, top->times.self_ns, totals->whole_ns, "")) {
+    if (add_share(sentence, top->figures.self_ns, totals->whole_ns, "")) {
         nbp_text_format(sentence, NBP_STRONG("%s") ", " NBP_CODE("%s"),
                         nbp_location(nbp_home_file(profile), top->file, top->line).text,
                         nbp_quote(top->source).text);
@@ -82,7 +82,7 @@ static int64_t blame(const nbp_totals *totals, int64_t *blamed_ns, path_blame *p
         }
     }
     for (size_t at = 0; !own_only && at < profile->functions.count; at++) {
-        blamed_ns[at] = nbp_larger(blamed_ns[at], profile->functions.items[at].times.self_ns);
+        blamed_ns[at] = nbp_larger(blamed_ns[at], profile->functions.items[at].figures.self_ns);
     }
     return own_only ? nbp_larger(totals->run_ns, own_ns) : totals->whole_ns;
 }
@@ -101,7 +101,7 @@ static size_t add_function(nbp_writer *writer, nbp_text *sentence, const nbp_tot
         const nbp_function_row *row = &profile->functions.items[top];
         if (add_share(sentence, blamed_ns[top], whole_ns, "")) {
             nbp_text_format(sentence, NBP_STRONG(NBP_CODE("%s")), nbp_short_name(row->name).text);
-            if (blamed_ns[top] - row->times.self_ns > blamed_ns[top] / 10) {
+            if (blamed_ns[top] - row->figures.self_ns > blamed_ns[top] / 10) {
                 nbp_text_add(sentence, " and the library code under it");
             }
             if (row->calls > 1) {

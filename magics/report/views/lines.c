@@ -35,13 +35,15 @@ static nbp_row *add_line(view *self, size_t at) {
     nbp_row *row = nbp_sheet_add(&self->sheet, NBP_ROW_SOURCE, line->source);
     row->values[NBP_COLUMN_LINE] = line->line;
     row->values[NBP_COLUMN_HITS] = line->hits;
-    row->values[NBP_COLUMN_PER_HIT] = line->hits > 1 ? line->times.total_ns / line->hits : NBP_NONE;
-    row->values[NBP_COLUMN_TOTAL] = self->has_totals ? line->times.total_ns : NBP_NONE;
-    row->values[self_column(self)] = line->times.self_ns;
-    row->values[NBP_COLUMN_AWAIT] = line->await_ns;
-    nbp_fill_times(row, self->totals, &line->times);
+    row->values[NBP_COLUMN_PER_HIT] =
+        line->hits > 1 ? line->figures.total_ns / line->hits : NBP_NONE;
+    nbp_fill_figures(row, self->totals, &line->figures);
+    if (!self->has_totals) {
+        row->values[NBP_COLUMN_TIME] = line->figures.self_ns;
+        row->values[NBP_COLUMN_TOTAL] = row->values[NBP_COLUMN_SELF] = NBP_NONE;
+    }
     nbp_fill_spread(row, &line->ranks);
-    if (row->tone == NBP_TONE_COLD && line->await_ns > self->totals->whole_ns / 100) {
+    if (row->tone == NBP_TONE_COLD && line->figures.await_ns > self->totals->whole_ns / 100) {
         row->tone = NBP_TONE_PLAIN;
     }
     size_t routed = nbp_map_get(&self->dispatches, at);
@@ -63,10 +65,10 @@ static void add_details(view *self, size_t at) {
 
 static void add_fold(view *self, size_t first, size_t end) {
     nbp_row *fold = nbp_sheet_fold(&self->sheet, end - first, "line");
-    nbp_times sum = {0};
+    nbp_figures sum = {0};
     for (size_t at = first; at < end; at++) {
-        sum.self_ns = nbp_plus(sum.self_ns, self->lines[at].times.self_ns);
-        sum.device_ns = nbp_plus(sum.device_ns, self->lines[at].times.self_device_ns);
+        sum.self_ns = nbp_plus(sum.self_ns, self->lines[at].figures.self_ns);
+        sum.device_ns = nbp_plus(sum.device_ns, self->lines[at].figures.self_device_ns);
     }
     fold->values[self_column(self)] = fold->values[NBP_COLUMN_SHARE] = sum.self_ns;
     fold->values[NBP_COLUMN_DEVICE] = sum.device_ns;
@@ -81,13 +83,14 @@ static void add_fold(view *self, size_t first, size_t end) {
 }
 
 static int64_t heat(const nbp_line_row *line) {
-    int64_t host_ns = nbp_larger(line->times.total_ns, line->times.self_ns);
-    return nbp_larger(nbp_larger(host_ns, line->await_ns), line->times.device_ns);
+    int64_t host_ns = nbp_larger(line->figures.total_ns, line->figures.self_ns);
+    return nbp_larger(nbp_larger(host_ns, line->figures.await_ns), line->figures.device_ns);
 }
 
 /* Without what it called: a few lines picked by `heat` would all be callers of the slow one. */
 static int64_t own_heat(const nbp_line_row *line) {
-    return nbp_larger(nbp_larger(line->times.self_ns, line->await_ns), line->times.self_device_ns);
+    return nbp_larger(nbp_larger(line->figures.self_ns, line->figures.await_ns),
+                      line->figures.self_device_ns);
 }
 
 static void choose_lines(view *self, const nbp_ranked *hottest, bool *is_shown) {
@@ -178,14 +181,14 @@ void nbp_write_lines(nbp_writer *writer, const nbp_totals *totals) {
     for (size_t at = 0; at < self.count; at++) {
         const nbp_line_row *line = &self.lines[at];
         self.has_totals |=
-            nbp_minus(line->times.total_ns, line->times.self_ns) > totals->whole_ns / 1000;
-        has_keys |= nbp_order_key(order, &line->times, line->hits) > 0;
+            nbp_minus(line->figures.total_ns, line->figures.self_ns) > totals->whole_ns / 1000;
+        has_keys |= nbp_order_key(order, &line->figures, line->hits) > 0;
     }
     is_ranked &= has_keys; /* -s device without device work would otherwise show no line */
     for (size_t at = 0; at < self.count; at++) {
         const nbp_line_row *line = &self.lines[at];
         ranked[at].index = at;
-        ranked[at].key = is_ranked ? nbp_order_key(order, &line->times, line->hits)
+        ranked[at].key = is_ranked ? nbp_order_key(order, &line->figures, line->hits)
                          : writer->request->limit >= 0 ? own_heat(line)
                                                        : heat(line);
     }

@@ -42,6 +42,8 @@ static int compare_tracks(const item *one, const item *other) {
     int order =
         (kind_of(one->event) == NBP_SPAN_DEVICE) - (kind_of(other->event) == NBP_SPAN_DEVICE);
     order = order ? order : (one->rank > other->rank) - (one->rank < other->rank);
+    int64_t pid = one->event->pid, other_pid = other->event->pid;
+    order = order ? order : (pid > other_pid) - (pid < other_pid);
     const char *track = one->event->track, *other_track = other->event->track;
     return order || track == other_track
                ? order
@@ -76,6 +78,10 @@ static void draw_track(drawing *to, const item *items, size_t count) {
         int size = items->rank < 0
                        ? 0
                        : snprintf(name, sizeof name, "Rank %lld: ", (long long)items->rank);
+        if (items->event->pid != NBP_NONE) {
+            size += snprintf(name + size, sizeof name - (size_t)size,
+                             "Process %lld: ", (long long)items->event->pid);
+        }
         snprintf(name + size, sizeof name - (size_t)size, "%s: %s",
                  kind_of(items->event) == NBP_SPAN_DEVICE ? "Device" : "Host",
                  items->event->track ? items->event->track : "");

@@ -102,7 +102,7 @@ static void put_head(nbp_text *out, const nbp_sheet *sheet, const nbp_layout *la
 
 static void put_cell(nbp_text *out, const nbp_sheet *sheet, const nbp_layout *layout,
                      const nbp_row *row, nbp_column_id column) {
-    nbp_figure cell = nbp_sheet_cell(sheet, layout, row, column);
+    nbp_formatted cell = nbp_sheet_cell(sheet, layout, row, column);
     int trend = nbp_sheet_trend(row, column);
     if (nbp_is_bar(column) && *cell.text) {
         /* The blocks are the bar where there is no style. */

@@ -75,6 +75,7 @@ static bool is_blank(int64_t value, nbp_column_id column) {
     case NBP_UNIT_FRACTION:
         return value < 0;
     case NBP_UNIT_CHANGE:
+    case NBP_UNIT_GROWTH:
         return value == NBP_NONE || value == NBP_CHANGE_NOISE;
     default:
         return value <= 0;
@@ -97,21 +98,31 @@ nbp_layout nbp_sheet_layout(const nbp_sheet *sheet, bool with_extras) {
     return layout;
 }
 
-static nbp_figure bar(double fraction) {
+static nbp_formatted bar(double fraction) {
     static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
     static const char full[] = "████████";
     _Static_assert(sizeof full - 1 == BAR_COLUMNS * (sizeof "█" - 1), "a block for each column");
     size_t length = (size_t)lround(fraction * BAR_COLUMNS * 8);
-    nbp_figure figure;
+    nbp_formatted figure;
     snprintf(figure.text, sizeof figure.text, "%.*s%s", (int)(length / 8 * (sizeof "█" - 1)), full,
              eighths[length % 8]);
     return figure;
 }
 
-nbp_figure nbp_sheet_cell(const nbp_sheet *sheet, const nbp_layout *layout, const nbp_row *row,
-                          nbp_column_id column) {
+/* A change to nothing, or from nothing, has no ratio. */
+static nbp_formatted change(int64_t value, nbp_formatted (*as_ratio)(double ratio),
+                            nbp_formatted to_nothing, nbp_formatted from_nothing) {
+    return value == NBP_CHANGE_NEW    ? (nbp_formatted){"new"}
+           : value == NBP_CHANGE_GONE ? (nbp_formatted){"gone"}
+           : value == 0               ? to_nothing
+           : value == INT64_MAX       ? from_nothing
+                                      : as_ratio((double)value / NBP_ONE);
+}
+
+nbp_formatted nbp_sheet_cell(const nbp_sheet *sheet, const nbp_layout *layout, const nbp_row *row,
+                             nbp_column_id column) {
     int64_t value = row->values[column];
-    nbp_figure figure = {0};
+    nbp_formatted figure = {0};
     if (is_blank(value, column)) {
         return figure;
     }
@@ -126,16 +137,20 @@ nbp_figure nbp_sheet_cell(const nbp_sheet *sheet, const nbp_layout *layout, cons
         return nbp_as_count(value);
     case NBP_UNIT_TIME:
         return nbp_as_time(value);
+    case NBP_UNIT_BYTES:
+        return nbp_as_bytes(value);
+    case NBP_UNIT_OF_SHEET:
+        return sheet->unit == NBP_IN_NS      ? nbp_as_time(value)
+               : sheet->unit == NBP_IN_BYTES ? nbp_as_bytes(value)
+                                             : nbp_as_count(value);
     case NBP_UNIT_SHARE:
         return nbp_as_share(value, sheet->whole_ns);
     case NBP_UNIT_FRACTION:
         return nbp_as_share(value, NBP_ONE);
     case NBP_UNIT_CHANGE:
-        return value == NBP_CHANGE_NEW    ? (nbp_figure){"new"}
-               : value == NBP_CHANGE_GONE ? (nbp_figure){"gone"}
-               : value == 0               ? (nbp_figure){"faster"}
-               : value == INT64_MAX       ? (nbp_figure){"slower"}
-                                          : nbp_as_change((double)value / NBP_ONE);
+        return change(value, nbp_as_change, (nbp_formatted){"faster"}, (nbp_formatted){"slower"});
+    case NBP_UNIT_GROWTH:
+        return change(value, nbp_as_growth, (nbp_formatted){"less"}, (nbp_formatted){"more"});
     default:
         return bar((double)value / (double)layout->longest_bar);
     }
@@ -143,7 +158,8 @@ nbp_figure nbp_sheet_cell(const nbp_sheet *sheet, const nbp_layout *layout, cons
 
 int nbp_sheet_trend(const nbp_row *row, nbp_column_id column) {
     int64_t value = row->values[column];
-    if (nbp_report_columns[column].unit != NBP_UNIT_CHANGE || value < 0) {
+    nbp_column_unit unit = nbp_report_columns[column].unit;
+    if ((unit != NBP_UNIT_CHANGE && unit != NBP_UNIT_GROWTH) || value < 0) {
         return 0;
     }
     return value < NBP_ONE ? -1 : 1;

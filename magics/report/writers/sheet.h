@@ -40,6 +40,7 @@ typedef struct {
     const char *title;       /* a sentence, or NULL */
     const char *label_title; /* the heading of the labels' column */
     int64_t whole_ns;
+    nbp_figure_unit unit; /* of the columns that have NBP_UNIT_OF_SHEET */
     bool is_sortable;
     nbp_column_id sorted_by; /* NBP_COLUMN_COUNT for the label */
     NBP_ARRAY(nbp_row) rows;
@@ -72,8 +73,8 @@ typedef struct {
 nbp_layout nbp_sheet_layout(const nbp_sheet *sheet, bool with_extras);
 
 /* What stands in one cell. A bar is drawn in block characters. */
-nbp_figure nbp_sheet_cell(const nbp_sheet *sheet, const nbp_layout *layout, const nbp_row *row,
-                          nbp_column_id column);
+nbp_formatted nbp_sheet_cell(const nbp_sheet *sheet, const nbp_layout *layout, const nbp_row *row,
+                             nbp_column_id column);
 
 /* -1 for a change for the better, 1 for the worse, and 0 for any other cell. */
 int nbp_sheet_trend(const nbp_row *row, nbp_column_id column);

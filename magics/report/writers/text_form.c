@@ -103,7 +103,7 @@ static grid measure(const nbp_sheet *sheet) {
         for (size_t at = 0; cells.layout.has[column] && at < sheet->rows.count; at++) {
             const nbp_row *row = &sheet->rows.items[at];
             if (!row->is_extra) {
-                nbp_figure cell = nbp_sheet_cell(sheet, &cells.layout, row, column);
+                nbp_formatted cell = nbp_sheet_cell(sheet, &cells.layout, row, column);
                 cells.widths[column] = width = more(width, nbp_columns(cell.text));
             }
         }
@@ -158,7 +158,7 @@ static const char *row_colour(const nbp_row *row) {
 }
 
 static const char *cell_colour(const nbp_row *row, nbp_column_id column) {
-    nbp_unit unit = nbp_report_columns[column].unit;
+    nbp_column_unit unit = nbp_report_columns[column].unit;
     int trend = nbp_sheet_trend(row, column);
     return unit == NBP_UNIT_HOST_BAR || trend > 0 ? RED
            : trend < 0                            ? GREEN

@@ -35,4 +35,4 @@ def _write(arguments: argparse.Namespace) -> None:
     chosen = _export.choose_format(target, arguments.format, arguments.view)
     if (style.sort or style.limit) and chosen.name not in _export.REPORTS:
         raise ValueError(f"-s and -l apply only to {' and '.join(_export.REPORTS)}, not to the {chosen.name} format")
-    _export.write(_profile.load(arguments.file), target, arguments.format, arguments.view, style)
+    _profile.load(arguments.file)._write(target, arguments.format, arguments.view, style)

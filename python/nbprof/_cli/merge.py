@@ -3,7 +3,7 @@
 import argparse
 
 from nbprof._cli import _flags
-from nbprof._results import _export, _profile, _report, _saving
+from nbprof._results import _profile, _report, _saving
 
 
 def add_to(commands: _flags.Commands) -> None:
@@ -29,6 +29,6 @@ def _merge(arguments: argparse.Namespace) -> None:
     style = _saving.style_of(options)
     merged = _profile.merge(_without_traces(arguments.files))
     for output in outputs:
-        _export.write(merged, output, None, None, style)
+        merged._write(output, None, None, style)
     if not options.quiet:
         _report.show(merged._data, arguments.view, style)

@@ -125,7 +125,7 @@ def _deliver(session: Session, options: ProfileOptions, outputs: list[str], view
     failures = []
     for output in outputs if profile._views else []:
         try:
-            _export.write(profile, _saving.own_name(output, profile.rank, options), None, None)
+            profile._write(_saving.own_name(output, profile.rank, options), None, None)
         except (OSError, ValueError) as error:
             failures.append(error)
     try:

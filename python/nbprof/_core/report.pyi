@@ -4,7 +4,9 @@ from typing import Literal, TypeAlias
 from nbprof._core.profile import Data
 
 _Change: TypeAlias = tuple[int | None, int | None, Literal["same", "faster", "slower", "new", "gone"]]
-_Row: TypeAlias = tuple[tuple[str, str | None, int | None, int | None, int | None, int | None], _Change, _Change]
+_Growth: TypeAlias = tuple[int | None, int | None, Literal["same", "less", "more", "new", "gone"]]
+_Identity: TypeAlias = tuple[str, str | None, int | None, int | None, int | None, int | None]
+_Row: TypeAlias = tuple[_Identity, _Change, _Change, list[tuple[str, _Growth]]]
 
 NOISE_PERCENT: int
 

@@ -1,36 +1,12 @@
 """What became faster or slower between two profiles. C matches the rows and judges them."""
 
 import os
-from dataclasses import dataclass
 from functools import partial
-from typing import Literal, TypeAlias
 
 from nbprof._core import report
 from nbprof._results import _report
 from nbprof._results._profile import Path, Profile, load
-
-Verdict: TypeAlias = Literal["same", "faster", "slower", "new", "gone"]
-
-
-@dataclass(slots=True)
-class Change:
-    """One row, before and after. A figure is None where the row is missing or it was not measured."""
-
-    name: str
-    """A line's source, a layer's path, or else the row's name."""
-    file: str | None
-    before_line: int | None
-    after_line: int | None
-    """For a step, these two are its number."""
-    before_count: int | None
-    after_count: int | None
-    before_ns: int | None
-    after_ns: int | None
-    verdict: Verdict
-    """A difference within noise is the same."""
-    before_device_ns: int | None
-    after_device_ns: int | None
-    device_verdict: Verdict
+from nbprof._results._rows import Verdict, change_of
 
 
 class Diff:
@@ -38,7 +14,7 @@ class Diff:
 
     def __init__(self, before: Profile, after: Profile, *, _noise: float = report.NOISE_PERCENT) -> None:
         (before_ns, after_ns, verdict), tables = report.compare(before._data, after._data, _noise)
-        changes = {name: [Change(*row, *host, *device) for row, host, device in rows] for name, rows in tables.items()}
+        changes = {name: [change_of(*row) for row in rows] for name, rows in tables.items()}
         self._before, self._after, self._noise = before, after, _noise
         self.before_ns, self.after_ns = before_ns or 0, after_ns or 0
         self.verdict: Verdict = verdict

@@ -7,15 +7,12 @@ import sys
 import zlib
 from contextlib import suppress
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from nbprof._core import export as _native
 from nbprof._core.profile import Data, write_file
 from nbprof._results import _report, _rows
 from nbprof._results._report import Style
-
-if TYPE_CHECKING:
-    from nbprof._results._profile import Path, Profile
 
 
 class Format(NamedTuple):
@@ -52,42 +49,42 @@ def choose_format(path: str, name: str | None, view: str | None) -> Format:
     return FORMATS[name]
 
 
-def _checked_view(profile: "Profile", chosen: Format, view: str | None, what: str) -> str:
+def _checked_view(data: Data, chosen: Format, view: str | None, what: str) -> str:
     """`view`, or else the format's first one that was recorded."""
-    recorded = profile._views + _LAYER_VIEWS * ("layers" in profile._views)
+    recorded = _rows.views_of(data)
+    recorded += _LAYER_VIEWS * ("layers" in recorded)
     if view is None:
         view = next((own for own in chosen.views if own in recorded), chosen.views[0])
     if view not in chosen.views:
         raise ValueError(f"{what} has no view {view!r}: it takes {', '.join(chosen.views)}")
-    if view in _HOW_TO_RECORD and view not in recorded and profile._views:
+    if view in _HOW_TO_RECORD and view not in recorded and recorded:
         raise ValueError(f"{what} needs {view}, which this profile lacks: record them with {_HOW_TO_RECORD[view]}")
     return view
 
 
-def _selected(profile: "Profile", view: str, style: Style | None) -> tuple[Data, str]:
+def _selected(data: Data, view: str, style: Style) -> tuple[Data, str]:
     """The data and the table that hold `view`. The layers are folded and filtered as in a report."""
-    style = style or Style()
     if view == "summary" or (view in _LAYER_VIEWS and (style.depth or style.min_share)):
-        data = _native.cut_layers(profile._data, view == "summary", style.depth or -1, style.min_share or 0)
-        return data, "layers" if view == "summary" else view
-    return profile._data, view
+        cut = _native.cut_layers(data, view == "summary", style.depth or -1, style.min_share or 0)
+        return cut, "layers" if view == "summary" else view
+    return data, view
 
 
 def _json(value: object) -> bytes:
     return json.dumps(value, indent=1, ensure_ascii=False).encode() + b"\n"
 
 
-def _content(profile: "Profile", chosen: Format, view: str | None, style: Style | None) -> bytes:
+def _content(data: Data, chosen: Format, view: str | None, style: Style) -> bytes:
     what = f"the {chosen.name} format"
     if view and not chosen.views:
         raise ValueError(f"{what} holds the whole profile, so it takes no view")
     if chosen.name in REPORTS:
         render = _report.page if chosen.name == "html" else _report.text
-        view = view and _checked_view(profile, chosen, view, what)
-        return render(profile._data, view, style or profile._style).encode()
+        view = view and _checked_view(data, chosen, view, what)
+        return render(data, view, style).encode()
     if not view and (chosen.name == "json" or not chosen.views):
-        return _json(profile.to_dict()) if chosen.name == "json" else _native.render(profile._data, chosen.name, "")
-    data, table = _selected(profile, _checked_view(profile, chosen, view, what), style)
+        return _json(_rows.to_dict(data)) if chosen.name == "json" else _native.render(data, chosen.name, "")
+    data, table = _selected(data, _checked_view(data, chosen, view, what), style)
     if chosen.name == "json":
         return _json([asdict(row) for row in _rows.build(data, table)])
     return _native.render(data, chosen.name, table)
@@ -97,8 +94,8 @@ def _is_gzipped(path: str, chosen: Format) -> bool:
     return path.lower().endswith(".gz") or (chosen.name == "nbprof" and not path.lower().endswith(".json"))
 
 
-def _has_timeline(profile: "Profile") -> bool:
-    return any(rank._data.count("events") or rank._data.count("steps") for rank in profile.per_rank or [profile])
+def _has_timeline(data: Data) -> bool:
+    return any(rank.count("events") or rank.count("steps") for rank in data.per_rank() or [data])
 
 
 def _standard_descriptor(path: str) -> int | None:
@@ -110,12 +107,10 @@ def _standard_descriptor(path: str) -> int | None:
     return None
 
 
-def write(profile: "Profile", file: "Path", format: str | None, view: str | None, style: Style | None = None) -> None:
-    path = os.path.expanduser(file)
-    chosen = choose_format(path, format, view)
-    if chosen.name == "chrome" and not _has_timeline(profile):
+def write(data: Data, path: str, chosen: Format, view: str | None, style: Style) -> None:
+    if chosen.name == "chrome" and not _has_timeline(data):
         raise ValueError("a Chrome trace needs a timeline, which this profile lacks: record one with --timeline")
-    content, is_gzipped = _content(profile, chosen, view, style), _is_gzipped(path, chosen)
+    content, is_gzipped = _content(data, chosen, view, style), _is_gzipped(path, chosen)
     if descriptor := _standard_descriptor(path):
         with suppress(AttributeError, ValueError):  # it may be gone, or closed
             sys.stdout.flush()
@@ -125,15 +120,15 @@ def write(profile: "Profile", file: "Path", format: str | None, view: str | None
         write_file(path, content, gzip=is_gzipped)
 
 
-def write_new(profile: "Profile", path: str, format: str) -> None:
+def write_new(data: Data, path: str, format: str) -> None:
     """Raises FileExistsError rather than replace a file."""
     chosen = FORMATS[format]
-    write_file(path, _content(profile, chosen, None, None), gzip=_is_gzipped(path, chosen), replace=False)
+    write_file(path, _content(data, chosen, None, Style()), gzip=_is_gzipped(path, chosen), replace=False)
 
 
-def to_pandas(profile: "Profile", view: str | None, style: Style | None) -> Any:
+def to_pandas(data: Data, view: str | None, style: Style) -> Any:
     """The same rows and columns as the CSV file."""
-    data, table = _selected(profile, _checked_view(profile, FORMATS["csv"], view, "to_pandas"), style)
+    data, table = _selected(data, _checked_view(data, FORMATS["csv"], view, "to_pandas"), style)
     try:
         pandas = importlib.import_module("pandas")
     except ImportError as error:

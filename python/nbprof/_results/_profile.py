@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 from nbprof._core import profile as _native
@@ -11,8 +11,6 @@ from nbprof._options import ProfileOptions
 from nbprof._results import _export, _report, _rows
 
 Path: TypeAlias = str | os.PathLike[str]
-
-_VIEW_BITS = {"lines": 1, "functions": 2, "layers": 4}
 
 
 class Profile:
@@ -43,14 +41,21 @@ class Profile:
         checked = ProfileOptions(depth=depth, min_share=min_share)
         return replace(self._style, depth=checked.depth, min_share=checked.min_share)
 
+    def _write(self, path: Path, format: str | None, view: str | None, style: _report.Style | None = None) -> None:
+        """Without a style, a report has the profile's own, and a table has all its rows."""
+        file = os.path.expanduser(path)
+        chosen = _export.choose_format(file, format, view)
+        if style is None:
+            style = self._style if chosen.name in _export.REPORTS else _report.Style()
+        _export.write(self._data, file, chosen, view, style)
+
     def _figure(self, name: str) -> int | None:
         figure: int | None = self._data.figures()[name]
         return figure
 
     @property
     def _views(self) -> list[str]:
-        """The views that were recorded."""
-        return [view for view, bit in _VIEW_BITS.items() if (self._figure("views") or 0) & bit]
+        return _rows.views_of(self._data)
 
     @property
     def wall_ns(self) -> int | None:
@@ -106,7 +111,7 @@ class Profile:
 
     def save(self, path: Path) -> None:
         """Write a .nbprof file, which `nbprof.load` reads."""
-        _export.write(self, path, "nbprof", None)
+        self._write(path, "nbprof", None)
 
     def export(
         self,
@@ -121,20 +126,15 @@ class Profile:
 
         `depth` and `min_share` filter the layers.
         """
-        _export.write(self, path, format, view, self._filtering(depth, min_share))
+        self._write(path, format, view, self._filtering(depth, min_share))
 
     def to_dict(self) -> dict[str, Any]:
         """The attributes, as plain data that JSON can hold."""
-        tables = ("lines", "functions", "device_ops", "dispatches", "steps", "layers")
-        return {
-            **{name: getattr(self, name) for name in ("wall_ns", "overhead_ns", "rank", "notes")},
-            **{name: [asdict(row) for row in self._table(name)] for name in tables},
-            "per_rank": [rank.to_dict() for rank in self.per_rank],
-        }
+        return _rows.to_dict(self._data)
 
     def to_pandas(self, view: str | None = None, *, depth: int | None = None, min_share: float | None = None) -> Any:
         """A DataFrame of lines, functions, layers, summary, layer_ops, device_ops, dispatches or steps."""
-        return _export.to_pandas(self, view, self._filtering(depth, min_share))
+        return _export.to_pandas(self._data, view, self._filtering(depth, min_share) or _report.Style())
 
     def __repr__(self) -> str:
         if not self._views:

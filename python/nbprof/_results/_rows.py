@@ -1,13 +1,17 @@
-"""The rows of a Profile. A figure that was not measured is None.
+"""The rows of a Profile and of a Diff. A figure that was not measured is None.
 
 `error_ns` is the standard error of a sampled `self_ns`. In a merged profile, `rank_min_ns`, `rank_mean_ns` and
 `rank_max_ns` give the spread of a row's total time over the ranks.
 """
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, TypeAlias
 
 from nbprof._core.profile import Data
+
+Verdict: TypeAlias = Literal["same", "faster", "slower", "new", "gone"]
+Growth: TypeAlias = Literal["same", "less", "more", "new", "gone"]
+"""The verdict on a figure other than the host time and the device time."""
 
 
 @dataclass(slots=True)
@@ -98,6 +102,28 @@ class Layer:
     children: list["Layer"] = field(default_factory=list)
 
 
+@dataclass(slots=True)
+class Change:
+    """One row, before and after. A figure is None where the row is missing or it was not measured."""
+
+    name: str
+    """A line's source, a layer's path, or else the row's name."""
+    file: str | None
+    before_line: int | None
+    after_line: int | None
+    """For a step, these two are its number."""
+    before_count: int | None
+    after_count: int | None
+    before_ns: int | None
+    after_ns: int | None
+    verdict: Verdict
+    """A difference within noise is the same."""
+    before_device_ns: int | None
+    after_device_ns: int | None
+    device_verdict: Verdict
+
+
+_VIEW_BITS = {"lines": 1, "functions": 2, "layers": 4}
 _TYPES: dict[str, Any] = {
     "lines": Line,
     "functions": Function,
@@ -117,6 +143,32 @@ def _made(row_type: Any, row: dict[str, Any]) -> Any:
 def build(data: Data, table: str) -> list[Any]:
     """The rows of one table. The layers come as a tree."""
     return _layer_tree(data) if table == "layers" else [_made(_TYPES[table], row) for row in data.rows(table)]
+
+
+def change_of(row: Any, host: Any, device: Any, figures: list[tuple[str, Any]]) -> Change:
+    """One row of `report.compare`."""
+    by_name = {
+        key: value
+        for name, change in figures
+        for key, value in zip((f"before_{name}", f"after_{name}", f"{name}_verdict"), change, strict=True)
+    }
+    return Change(*row, *host, *device, **by_name)
+
+
+def views_of(data: Data) -> list[str]:
+    """The views that were recorded."""
+    recorded = data.figures()["views"] or 0
+    return [view for view, bit in _VIEW_BITS.items() if recorded & bit]
+
+
+def to_dict(data: Data) -> dict[str, Any]:
+    figures = data.figures()
+    return {
+        **{name: figures[name] for name in ("wall_ns", "overhead_ns", "rank")},
+        "notes": data.notes(),
+        **{table: [asdict(row) for row in build(data, table)] for table in (*_TYPES, "layers")},
+        "per_rank": [to_dict(rank) for rank in data.per_rank()],
+    }
 
 
 def _layer_tree(data: Data) -> list[Layer]:

@@ -69,10 +69,10 @@ def save_in(folder: str, profile: Profile, options: ProfileOptions) -> None:
         if os.path.lexists(f"{stem}.nbprof") or os.path.lexists(f"{stem}.json.gz"):
             continue
         try:
-            _export.write_new(profile, f"{stem}.nbprof", "nbprof")
+            _export.write_new(profile._data, f"{stem}.nbprof", "nbprof")
         except FileExistsError:
             continue  # another process took the name just now
-        _export.write_new(profile, f"{stem}.json.gz", "chrome")
+        _export.write_new(profile._data, f"{stem}.json.gz", "chrome")
         return
 
 
@@ -90,13 +90,13 @@ def write_files(profile: Profile, view: str | None, options: ProfileOptions) -> 
     if not profile._views:
         return
     if options.text_file is not None:
-        _export.write(profile, own_name(options.text_file, profile.rank, options), "text", view, style_of(options))
+        profile._write(own_name(options.text_file, profile.rank, options), "text", view, style_of(options))
     if options.dump is not None:
         path = own_name(options.dump, profile.rank, options)
         by_view = "lprof" if (view or profile._views[0]) == "lines" else "pstats"
         named = _export.format_of(path)
         # As in %prun and %lprun, the magic decides between their two formats, unless the suffix's was recorded.
         if named is None or (named.name in ("pstats", "lprof") and named.views[0] not in profile._views):
-            _export.write(profile, path, by_view, None)
+            profile._write(path, by_view, None)
         else:
-            _export.write(profile, path, named.name, view if view in named.views else None, style_of(options))
+            profile._write(path, named.name, view if view in named.views else None, style_of(options))

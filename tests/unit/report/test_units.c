@@ -18,6 +18,15 @@ static void times_have_three_digits_and_round_into_the_next_unit(void **state) {
     assert_string_equal(nbp_as_time(INT64_MAX).text, "2562048 h");
 }
 
+static void bytes_count_in_thousands(void **state) {
+    (void)state;
+    assert_string_equal(nbp_as_bytes(999).text, "999 B");
+    assert_string_equal(nbp_as_bytes(1000).text, "1.00 kB");
+    assert_string_equal(nbp_as_bytes(999600).text, "1.00 MB");
+    assert_string_equal(nbp_as_bytes(INT64_C(80) << 30).text, "85.9 GB");
+    assert_string_equal(nbp_as_bytes(INT64_MAX).text, "9223372 TB");
+}
+
 static void counts_are_exact(void **state) {
     (void)state;
     assert_string_equal(nbp_as_count(999).text, "999");
@@ -39,11 +48,14 @@ static void a_large_change_is_a_factor(void **state) {
     assert_string_equal(nbp_as_change(0.85).text, "15% faster");
     assert_string_equal(nbp_as_change(0.5).text, "2.0× faster");
     assert_string_equal(nbp_as_change(40).text, "40× slower");
+    assert_string_equal(nbp_as_growth(1.14).text, "14% more");
+    assert_string_equal(nbp_as_growth(0.5).text, "2.0× less");
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(times_have_three_digits_and_round_into_the_next_unit),
+        cmocka_unit_test(bytes_count_in_thousands),
         cmocka_unit_test(counts_are_exact),
         cmocka_unit_test(a_tiny_share_is_not_called_zero),
         cmocka_unit_test(a_large_change_is_a_factor),

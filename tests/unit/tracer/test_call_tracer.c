@@ -52,9 +52,9 @@ static void leave(int64_t then_ns) {
 }
 
 static void stop(void) {
-    static const nbp_device_totals no_devices = {0};
+    static const nbp_site_figures no_figures = {0};
     nbp_call_tracer_stop(&tracer, now_ns);
-    assert_true(nbp_call_rows_fill(profile, &tracer, &(nbp_outcome){1, true, &no_devices}));
+    assert_true(nbp_call_rows_fill(profile, &tracer, &(nbp_outcome){1, true, &no_figures}));
 }
 
 static void expect(const char *name, int64_t calls, int64_t self_ns, int64_t total_ns) {
@@ -63,8 +63,8 @@ static void expect(const char *name, int64_t calls, int64_t self_ns, int64_t tot
         row++;
     }
     assert_int_equal(row->calls, calls);
-    assert_int_equal(row->times.self_ns, self_ns);
-    assert_int_equal(row->times.total_ns, total_ns);
+    assert_int_equal(row->figures.self_ns, self_ns);
+    assert_int_equal(row->figures.total_ns, total_ns);
 }
 
 static void the_probes_cost_comes_off_both_sides_of_a_call(void **state) {

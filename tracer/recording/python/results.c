@@ -2,12 +2,14 @@
 
 #include "base/shortage.h"
 #include "tracer/calls/call_rows.h"
+#include "tracer/device/device_figures.h"
 #include "tracer/lines/line_rows.h"
 #include "tracer/linux/children.h"
 #include "tracer/recording/clock.h"
 #include "tracer/recording/python/sites.h"
 
-static bool fill_rows(nbp_recording *recording, const nbp_outcome *outcome) {
+static bool fill_rows(nbp_recording *recording, const nbp_outcome *outcome,
+                      const nbp_device_totals *devices) {
     nbp_profile *profile = recording->profile;
     const nbp_call_tracer *calls = &recording->callees->tracer;
     profile->views = (recording->settings.lines ? NBP_VIEW_LINES : 0) |
@@ -30,7 +32,7 @@ static bool fill_rows(nbp_recording *recording, const nbp_outcome *outcome) {
            (!recording->settings.calls || nbp_call_rows_fill(profile, calls, outcome)) &&
            nbp_call_rows_fill_events(profile, calls, recording->start_ticks,
                                      recording->cell_thread_id, outcome->ns_per_tick) &&
-           nbp_sites_settle(recording, outcome->devices) && !profile->incomplete;
+           nbp_sites_settle(recording, devices) && !profile->incomplete;
 }
 
 static void note_other_threads(nbp_recording *recording, double ns_per_tick) {
@@ -48,7 +50,9 @@ static void note_other_threads(nbp_recording *recording, double ns_per_tick) {
 
 nbp_profile *nbp_results_take(nbp_recording *recording) {
     static const nbp_device_totals no_devices = {0};
-    nbp_outcome outcome = {nbp_ns_per_tick(), !recording->settings.sample, &no_devices};
+    const nbp_device_totals *devices = &no_devices;
+    nbp_site_figures figures = {0};
+    nbp_outcome outcome = {nbp_ns_per_tick(), !recording->settings.sample, &figures};
     nbp_profile *profile = recording->profile;
     int64_t wall_ticks = recording->stop_ticks - recording->start_ticks;
     int64_t probe_ticks = recording->stop_probe_ticks - recording->start_probe_ticks +
@@ -63,10 +67,11 @@ nbp_profile *nbp_results_take(nbp_recording *recording) {
     }
     if (recording->devices) {
         Py_BEGIN_ALLOW_THREADS
-        outcome.devices = nbp_devices_stop(recording->devices, recording->start_ns, profile);
+        devices = nbp_devices_stop(recording->devices, recording->start_ns, profile);
         Py_END_ALLOW_THREADS
     }
-    bool ok = fill_rows(recording, &outcome);
+    bool ok = nbp_device_figures_add(&figures, devices) && fill_rows(recording, &outcome, devices);
+    nbp_site_figures_free(&figures);
     recording->profile = NULL;
     if (!ok) {
         nbp_profile_destroy(&profile);
