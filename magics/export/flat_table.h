@@ -2,6 +2,7 @@
 #ifndef NBP_MAGICS_EXPORT_FLAT_TABLE_H
 #define NBP_MAGICS_EXPORT_FLAT_TABLE_H
 
+#include "tracer/profile/profile.h"
 #include "tracer/profile/schema.h"
 
 typedef struct {

@@ -3,6 +3,7 @@
 #ifndef NBP_TRACER_PROFILE_CHECK_H
 #define NBP_TRACER_PROFILE_CHECK_H
 
+#include "tracer/profile/profile.h"
 #include "tracer/profile/schema.h"
 
 enum {

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tracer/profile/diff_items.h"
 #include "tracer/profile/diff_match.h"
 
 const char *const nbp_diff_table_names[NBP_DIFF_TABLE_COUNT] = {

@@ -2,7 +2,7 @@
 #ifndef NBP_TRACER_PROFILE_DIFF_H
 #define NBP_TRACER_PROFILE_DIFF_H
 
-#include "tracer/profile/figures.h"
+#include "tracer/profile/diff_items.h"
 
 enum {
     NBP_USUAL_NOISE_PERCENT = 10,
@@ -32,18 +32,6 @@ typedef struct {
     nbp_change host, device;
     nbp_change figures[NBP_FIGURE_COUNT]; /* of a line or a function */
 } nbp_diff_row;
-
-/* The time compared is a line's self time, a function's total, a layer's forward and backward, and
- * a routed call's on both sides. */
-typedef enum {
-    NBP_DIFF_LINES,
-    NBP_DIFF_FUNCTIONS,
-    NBP_DIFF_LAYERS,
-    NBP_DIFF_DEVICE_OPS,
-    NBP_DIFF_DISPATCHES,
-    NBP_DIFF_STEPS,
-    NBP_DIFF_TABLE_COUNT,
-} nbp_diff_table;
 
 extern const char *const nbp_diff_table_names[NBP_DIFF_TABLE_COUNT];
 

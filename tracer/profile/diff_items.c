@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "tracer/profile/figures.h"
-
 /* FNV-1a. Spaces are skipped, so that a line stays itself when it is indented or reformatted. */
 static uint64_t key_of(const char *first, const char *second) {
     uint64_t hash = UINT64_C(0xcbf29ce484222325);

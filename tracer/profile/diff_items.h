@@ -2,7 +2,19 @@
 #ifndef NBP_TRACER_PROFILE_DIFF_ITEMS_H
 #define NBP_TRACER_PROFILE_DIFF_ITEMS_H
 
-#include "tracer/profile/diff.h"
+#include "tracer/profile/figures.h"
+
+/* The time compared is a line's self time, a function's total, a layer's forward and backward, and
+ * a routed call's on both sides. */
+typedef enum {
+    NBP_DIFF_LINES,
+    NBP_DIFF_FUNCTIONS,
+    NBP_DIFF_LAYERS,
+    NBP_DIFF_DEVICE_OPS,
+    NBP_DIFF_DISPATCHES,
+    NBP_DIFF_STEPS,
+    NBP_DIFF_TABLE_COUNT,
+} nbp_diff_table;
 
 typedef struct {
     uint64_t key; /* equal for the same row of another run */

@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "tracer/profile/profile.h"
 #include "tracer/profile/schema.h"
 
 typedef enum {

@@ -4,7 +4,7 @@
 #ifndef NBP_TRACER_PROFILE_SCHEMA_H
 #define NBP_TRACER_PROFILE_SCHEMA_H
 
-#include "tracer/profile/profile.h"
+#include "tracer/profile/rows.h"
 
 /* What becomes of a field when the rows of several ranks are merged. */
 typedef enum {

@@ -101,10 +101,27 @@ static void bytes_that_are_not_utf8_are_saved_as_replacements(void **state) {
     nbp_text_free(&json);
 }
 
+#define ON_LINES(id, name, unit, rule, scope, lines, ...) NBP_IF_##lines(count--;)
+#define ON_FUNCTIONS(id, name, unit, rule, scope, lines, functions, ...)                           \
+    NBP_IF_##functions(count--;)
+
+/* Lines and functions have room for every figure, also for one that only the other has. */
+static size_t unused_figures(const nbp_table *table) {
+    size_t count = NBP_FIGURE_COUNT;
+    if (table == nbp_table_named("lines")) {
+        NBP_FIGURES(ON_LINES)
+    } else if (table == nbp_table_named("functions")) {
+        NBP_FIGURES(ON_FUNCTIONS)
+    } else {
+        count = 0;
+    }
+    return count;
+}
+
 static void the_schema_covers_every_member_of_every_row(void **state) {
     (void)state;
     for (const nbp_table *table = nbp_profile_tables; table->name; table++) {
-        size_t size_bytes = 0;
+        size_t size_bytes = unused_figures(table) * sizeof(int64_t);
         for (const nbp_field *field = table->fields; field->name; field++) {
             size_bytes += field->is_string ? sizeof(char *) : sizeof(int64_t);
             assert_true(!field->link || nbp_table_named(field->link) <= table);

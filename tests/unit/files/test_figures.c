@@ -50,7 +50,7 @@ static void a_collectors_figures_reach_a_row_by_their_scope(void **state) {
     assert_true(nbp_site_figures_add(&given, callee, NBP_FIGURE_SELF_DEVICE, 40));
     assert_true(nbp_site_figures_add(&given, caller, NBP_FIGURE_WAIT, 500));
     nbp_outcome outcome = {.ns_per_tick = 1, .figures = &given};
-    const int64_t ticks[] = {0, 100, 200};
+    const int64_t ticks[] = {0, 0, 100, 0, 200, 0}; /* each bucket has two strata */
     nbp_tally *tallies = nbp_tally_buckets(&(nbp_shares){0}, ticks, 3, nbp_site_chain, &outcome);
     assert_non_null(tallies);
     nbp_tally total = tallies[1];

@@ -1,0 +1,131 @@
+/* A finished profile, as plain data: all that any renderer or exporter needs.
+ *
+ * One thread at a time; no GIL. Every string is UTF-8, may be NULL where its comment says so, and
+ * belongs to the profile (see nbp_profile_keep). docs/numbers.md defines each figure. */
+#ifndef NBP_TRACER_PROFILE_ROWS_H
+#define NBP_TRACER_PROFILE_ROWS_H
+
+#include "base/array.h"
+#include "base/names.h"
+#include "tracer/profile/figure_table.h"
+
+/* A figure that was not measured, or an index that points at no row. Python sees None. */
+#define NBP_NONE INT64_C(-1)
+
+/* A row's total time over the ranks of a merged profile; elsewhere NBP_NONE. */
+typedef struct {
+    int64_t min_ns, mean_ns, max_ns;
+} nbp_spread;
+
+/* The rows of one file stand together and in order, the current cell first. A file that was added
+ * for one function has only that function's lines. */
+typedef struct {
+    const char *file, *source;
+    int64_t line, hits;
+    nbp_figures figures;
+    nbp_spread ranks;
+} nbp_line_row;
+
+typedef struct {
+    const char *name;
+    const char *file; /* NULL for a native function, whose line is NBP_NONE */
+    int64_t line, calls;
+    int64_t is_own; /* 1 for the user's code: cells, and files outside the installed packages */
+    nbp_figures figures;
+    nbp_spread ranks;
+} nbp_function_row;
+
+/* One call path, summed over threads. A parent stands before its children. */
+typedef struct {
+    int64_t parent;   /* index in `call_paths`; NBP_NONE for a root */
+    int64_t function; /* index in `functions` */
+    int64_t line_row; /* index in `lines` of the calling line, where both views were recorded */
+    int64_t pid;      /* the worker process that ran it; NBP_NONE for the profiled process */
+    int64_t rank;     /* in a merged profile, whose worker that is: pids repeat between hosts */
+    int64_t calls;
+    NBP_FIGURES(NBP_PATH_FIELD)
+} nbp_call_path_row;
+
+typedef struct {
+    const char *name, *kind, *device; /* kind is "kernel", "copy" or "fill" */
+    const char *file;                 /* NULL, with line NBP_NONE, where no traced line ran */
+    int64_t line, count, device_ns;
+} nbp_device_op_row;
+
+typedef struct {
+    const char *name, *back_end;
+    int64_t busy_ns; /* time in which any of our work ran on it: overlaps count once */
+} nbp_device_row;
+
+/* Calls that an accelerator routed. All times are host wall time. */
+typedef struct {
+    const char *name;
+    int64_t accelerated_calls, accelerated_ns, fallback_calls, fallback_ns;
+    const char *reasons; /* why it fell back, one reason a line */
+} nbp_dispatch_row;
+
+typedef struct {
+    int64_t line_row; /* index in `lines` */
+    int64_t accelerated_ns, fallback_ns;
+} nbp_line_dispatch_row;
+
+typedef struct {
+    int64_t step, start_ns, wall_ns;
+} nbp_step_row;
+
+/* One torch module. A parent stands before its children. */
+typedef struct {
+    int64_t parent; /* index in `layers`; NBP_NONE for a root */
+    const char *name, *path;
+    int64_t calls, host_ns, device_ns, backward_host_ns, backward_device_ns;
+    nbp_spread ranks;
+} nbp_layer_row;
+
+typedef struct {
+    int64_t layer; /* index in `layers` */
+    const char *name, *stack;
+    const char *kernels; /* the names of its device kernels, one a line */
+    int64_t calls, host_ns, device_ns;
+} nbp_layer_op_row;
+
+/* One span of the timeline. Times count from the profile's start, on the host's clock. */
+typedef struct {
+    const char *name;
+    const char *kind;  /* "call", "layer", "kernel", "copy" or "fill" */
+    const char *track; /* the thread, or the device and its queue */
+    int64_t pid;       /* the worker process that has the track; NBP_NONE for the profiled one */
+    int64_t start_ns, duration_ns;
+    const char *launch_track; /* device work: the launching thread. Otherwise NULL */
+    int64_t launch_ns;        /* device work: when it was launched. Otherwise NBP_NONE */
+} nbp_event_row;
+
+typedef enum {
+    NBP_VIEW_LINES = 1,
+    NBP_VIEW_FUNCTIONS = 2,
+    NBP_VIEW_LAYERS = 4,
+} nbp_view;
+
+typedef struct nbp_profile nbp_profile;
+struct nbp_profile {
+    int64_t views; /* the nbp_view bits that were recorded */
+    int64_t start_unix_ns, wall_ns, overhead_ns, rank;
+    int64_t samples;        /* how many samples the estimated times rest on */
+    int64_t device_tail_ns; /* the wait for the device after the end; not part of wall_ns */
+    NBP_ARRAY(const char *) notes;
+    NBP_ARRAY(nbp_line_row) lines;
+    NBP_ARRAY(nbp_function_row) functions;
+    NBP_ARRAY(nbp_call_path_row) call_paths;
+    NBP_ARRAY(nbp_device_op_row) device_ops;
+    NBP_ARRAY(nbp_device_row) devices;
+    NBP_ARRAY(nbp_dispatch_row) dispatches;
+    NBP_ARRAY(nbp_line_dispatch_row) line_dispatches;
+    NBP_ARRAY(nbp_step_row) steps;
+    NBP_ARRAY(nbp_layer_row) layers;
+    NBP_ARRAY(nbp_layer_op_row) layer_ops;
+    NBP_ARRAY(nbp_event_row) events;
+    NBP_ARRAY(nbp_profile *) per_rank; /* owned; only a merged profile has any */
+    nbp_names names;
+    bool incomplete; /* memory ran out in one of profile.h's functions that add to it */
+};
+
+#endif
