@@ -1,4 +1,6 @@
-"""What the tracer costs and how true it is: python tests/bench/tracer.py [cost] [truth] [short] [untraced] [scale]
+"""What the tracer costs and how true it is: python tests/bench/tracer.py [PART...]
+
+The parts are cost, truth, short, whole, untraced and scale.
 
 Cells run in one IPython shell and time their own work, so start-up and rendering are left out,
 except under `scale`. A shared core changes its speed from second to second, so each run is compared with
@@ -221,6 +223,22 @@ def short():
     table("error in share, points", [f"{ms} ms" for ms in lengths], rows)
 
 
+def accounted_share(magic, body):
+    run(f"{magic}\n{body}")
+    profile = nbprof.last()
+    return (sum(row.self_ns for row in profile.lines + profile.functions) + profile.overhead_ns) / profile.wall_ns
+
+
+def whole():
+    """How much of the wall time the rows and the probes' cost account for."""
+    bodies = {"sleep": "_sleep(0.15)"} | {name: f"{WORKLOADS[name]}work()" for name in ("loop", "calls")}
+    rows = {
+        magic: [statistics.median(accounted_share(magic, body) for _ in range(ROUNDS)) for body in bodies.values()]
+        for magic in MAGICS
+    }
+    table("accounted over wall", bodies, rows)
+
+
 def untraced():
     source = WORKLOADS["calls"]
     define = f"get_ipython().run_cell({source!r})\n"
@@ -264,6 +282,6 @@ if __name__ == "__main__":
     run("%load_ext nbprof")
     names.update(_clock=time.perf_counter, _sleep=time.sleep, _line_profiler=line_profiler, _process=psutil.Process())
     print(f"Python {sys.version.split()[0]}")
-    parts = {part.__name__: part for part in (cost, truth, short, untraced, scale)}
+    parts = {part.__name__: part for part in (cost, truth, short, whole, untraced, scale)}
     for name in sys.argv[1:] or parts:
         parts[name]()

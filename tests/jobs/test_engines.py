@@ -46,7 +46,9 @@ def test_torchrun_with_steps_from_the_optimizer(python, tmp_path):
     assert [(own.rank, [row.step for row in own.steps]) for own in merged.per_rank] == [(0, [1, 2]), (1, [1, 2])]
     rows = {row.name: row for row in merged.functions}
     assert (rows["train_step"].calls, rows["time.sleep"].calls) == (4, 4)
-    assert rows["time.sleep"].rank_min_ns < 0.55e9 < rows["time.sleep"].rank_max_ns
+    slept_ns = [row.total_ns for own in merged.per_rank for row in own.functions if row.name == "time.sleep"]
+    assert slept_ns[0] != slept_ns[1] > 0.55e9
+    assert [rows["time.sleep"].rank_min_ns, rows["time.sleep"].rank_max_ns] == sorted(slept_ns)
     assert sorted(os.listdir(tmp_path / "second")) == ["prof_rank_1.json.gz", "prof_rank_1.nbprof"]
 
 

@@ -163,8 +163,10 @@ def test_a_notebook_is_ranked_by_cell_and_by_line(cli, tmp_path):
     )
     done = cli("run", "--functions", "-o", "run.nbprof", "work/n.ipynb", status=1)
     assert "in ['n.ipynb']" in done.stdout and "after the error" not in done.stdout and "ZeroDivision" in done.stderr
-    ranking = re.findall(r"^ +(\d) +\d+\.\d{3} +\d+%  (.*)", done.stdout, re.MULTILINE)
-    assert len(ranking) == 4 and ranking.index(("2", "for _ in range(2):")) < ranking.index(("4", "1 / 0"))
+    ranking = re.findall(r"^ +(\d) +(\d+\.\d{3}) +\d+%  (.*)", done.stdout, re.MULTILINE)
+    seconds = {(cell, text): float(taken) for cell, taken, text in ranking}
+    assert len(ranking) == 4 and ("4", "1 / 0") in seconds and seconds["2", "for _ in range(2):"] >= 0.49
+    assert list(seconds.values()) == sorted(seconds.values(), reverse=True)
     profile = nbprof.load(tmp_path / "run.nbprof")
     assert [(row.line, row.hits) for row in profile.lines if row.file == "n.ipynb cell 2"] == [
         (1, 0),

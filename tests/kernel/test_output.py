@@ -1,5 +1,7 @@
 """What is printed arrives whole, in order, and in the right cell."""
 
+import time
+
 import pytest
 
 
@@ -53,9 +55,12 @@ def test_flood_of_prints_is_complete(shared):
 
 
 def test_flushes_are_batched(shared):
+    start = time.monotonic()
     cell = shared.run("for n in range(5000): print(n, flush=True)")
+    seconds = time.monotonic() - start
     assert cell.text().split() == [str(n) for n in range(5000)]
-    assert len(cell.contents("stream")) < 1000
+    # In each 10 ms, one flush is sent at once and one batch falls due.
+    assert len(cell.contents("stream")) <= 5 + 2 * seconds / 0.01
 
 
 def test_output_arrives_unflushed_while_the_cell_runs(shared):

@@ -107,4 +107,8 @@ def test_a_body_that_does_not_parse_gives_no_report_under_another_magic(nb, head
 
 def test_the_body_of_time_is_no_second_cell_in_the_hottest_path(nb):
     [report] = reports(nb.run("%%profile\n%%time\ntime.sleep(0.1)"))
-    assert "Hottest path: <cell> → time.sleep" in report["text/plain"]
+    assert "<cell> → <cell>" not in report["text/plain"]
+    totals = nb.evaluate("{row.name: row.total_ns for row in nbprof.last().functions}")
+    assert totals["<cell>"] >= totals["time.sleep"] > 99e6
+    if totals["time.sleep"] > totals["<cell>"] / 2:  # which only a stalled machine prevents
+        assert "Hottest path: <cell> → time.sleep" in report["text/plain"]

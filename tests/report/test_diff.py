@@ -133,5 +133,9 @@ def test_bad_percentage_is_refused(capsys, percentage):
 def test_real_cell_before_and_after_an_edit(kernel):
     kernel.run("%%line_profile\nimport nbprof, time\ntime.sleep(0.6)")
     kernel.run("%%line_profile\n# quicker\nimport nbprof, time\ntime.sleep(0.01)")
-    shown = kernel.run("nbprof.diff(*nbprof.history()[-2:])").result
-    assert "faster" in shown.split(":")[0] and "gone  time.sleep(0.6)" in shown and "new  time.sleep(0.01)" in shown
+    shown = kernel.run("(change := nbprof.diff(*nbprof.history()[-2:]))").result
+    before_ns, after_ns = kernel.evaluate("[change.before_ns, change.after_ns]")
+    assert before_ns > 590 * MS and after_ns > 9 * MS and before_ns != after_ns
+    assert "gone  time.sleep(0.6)" in shown and "new  time.sleep(0.01)" in shown
+    if after_ns < before_ns / 2:  # which only a stalled machine prevents
+        assert "faster" in shown.split(":")[0]

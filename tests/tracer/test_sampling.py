@@ -13,7 +13,7 @@ SAMPLE = "%%profile -q --sample\n%%line_profile -q"
 
 def test_samples_give_both_views_and_no_counts(shell):
     shell.run("import ctypes\ndef 待つ():\n    ctypes.PyDLL(None).usleep(200_000)  # holds the GIL")
-    profile = shell.profile(SAMPLE, "def outer():\n    待つ()\nouter()\ntime.sleep(0.1)")
+    profile = shell.profile(SAMPLE, "def outer():\n    待つ()\nouter()\nfor _ in range(20): time.sleep(0.005)")
     assert {row.hits for row in profile.lines} == {row.calls for row in profile.functions} == {None}
     assert 150 * MS <= line(profile, "待つ").self_ns <= profile.wall_ns
     assert 150 * MS <= function(profile, "待つ").self_ns <= function(profile, "outer").total_ns <= profile.wall_ns

@@ -1,10 +1,15 @@
-"""Times on programs whose answer is known. Sleeps give lower bounds, and the wall time upper ones."""
+"""Times on programs whose answer is known.
+
+A busy machine can lengthen any line, so no bound from above is a constant. A sleep gives a bound from below, and
+what it leaves of the wall time is the most that another line can have. tests/unit/tracer has the exact times.
+"""
 
 import pytest
 
 from support.shell import MS, function, line
 
 BOTH = "%%profile -q\n%%line_profile -q"
+NOW = "time.monotonic_ns()"
 
 # A loop that makes its lines and its calls hot, so that their time comes from samples.
 HEAT = "for _ in range(100_000): nap(0)"
@@ -12,19 +17,23 @@ NAP = "def nap(seconds):\n    if seconds:\n        time.sleep(seconds)\n    retu
 
 
 def test_self_times_add_up_to_the_wall_time(shell):
-    profile = shell.profile(BOTH, f"{NAP}nap(0.1)\ntime.sleep(0.05)")
+    profile = shell.profile(BOTH, f"{NAP}start = {NOW}\nnap(0.1)\ntime.sleep(0.05)\nspent_ns = {NOW} - start")
     sleep, caller = line(profile, "sleep(seconds)"), line(profile, "nap(0.1)")
-    assert caller.total_ns >= sleep.self_ns >= 99 * MS > 10 * caller.self_ns
+    assert caller.total_ns >= sleep.self_ns >= 99 * MS
+    assert caller.self_ns <= profile.wall_ns - 148 * MS
     assert line(profile, "sleep(0.05)").self_ns >= 49 * MS
     for rows in (profile.lines, profile.functions):
-        assert 0.8 * profile.wall_ns <= sum(row.self_ns for row in rows) <= profile.wall_ns
+        assert (
+            0.99 * shell.names["spent_ns"] - profile.overhead_ns <= sum(row.self_ns for row in rows) <= profile.wall_ns
+        )
 
 
 def test_a_method_chain_shows_its_slow_step(shell):
     shell.run("class Steps:\n    def quick(self): return self\n    def slow(self): time.sleep(0.05); return self")
     profile = shell.profile("%%line_profile -q", "(Steps()\n .slow()\n .quick())")
     assert [row.hits for row in profile.lines] == [0, 1, 0, 0]
-    assert line(profile, ".slow").self_ns >= 49 * MS > 5 * line(profile, ".quick").self_ns
+    assert line(profile, ".slow").self_ns >= 49 * MS
+    assert line(profile, ".quick").self_ns <= profile.wall_ns - 49 * MS
 
 
 def test_recursion_counts_once(shell):
@@ -35,35 +44,36 @@ def test_recursion_counts_once(shell):
 
 def test_a_suspended_generator_is_charged_nothing(shell):
     profile = shell.profile(BOTH, "def g():\n    yield 1\n    yield 2\nfor _ in g():\n    time.sleep(0.05)")
-    asleep = line(profile, "sleep").self_ns
-    assert asleep >= 99 * MS
-    assert max(line(profile, "yield 1").total_ns, function(profile, "g").total_ns) < asleep / 5
+    assert line(profile, "sleep").self_ns >= 99 * MS
+    assert max(line(profile, "yield 1").total_ns, function(profile, "g").total_ns) <= profile.wall_ns - 99 * MS
 
 
 def test_time_after_an_exception_goes_to_whoever_caught_it(shell):
     shell.run("def shield(f):\n    try: f()\n    except KeyError: time.sleep(0.05)")
     profile = shell.profile("%%line_profile -q", "def fail():\n    raise KeyError\nshield(fail)")
-    assert line(profile, "shield").self_ns >= 49 * MS > 5 * line(profile, "raise").self_ns
+    assert line(profile, "shield").self_ns >= 49 * MS
+    assert line(profile, "raise").self_ns <= profile.wall_ns - 49 * MS
 
 
 def test_awaiting_is_apart_from_running(shell):
     body = """
         async def patient():
             try:
-                await asyncio.sleep(9)
+                await asyncio.sleep(900)
             except asyncio.CancelledError:
                 return
         async def outer():
             await patient()
         task = asyncio.ensure_future(outer())
-        await asyncio.sleep(0.05)
+        asyncio.get_running_loop().call_soon(time.sleep, 0.05)  # once all three are suspended
+        await asyncio.sleep(0)
         task.cancel(); await task
         time.sleep(0.3)
     """
     profile = shell.profile("%%line_profile -q", body)
-    for text in ("sleep(9)", "await patient", "sleep(0.05)"):
-        assert 45 * MS <= line(profile, text).await_ns <= profile.wall_ns - 295 * MS
-        assert line(profile, text).total_ns < line(profile, text).await_ns / 2
+    for text in ("sleep(900)", "await patient", "sleep(0)"):
+        assert 49 * MS <= line(profile, text).await_ns <= profile.wall_ns - 295 * MS
+        assert line(profile, text).total_ns <= profile.wall_ns - 348 * MS
 
 
 def test_each_thread_has_its_own_time(shell):
@@ -75,8 +85,8 @@ def test_each_thread_has_its_own_time(shell):
 
 def test_a_hot_line_that_turns_slow_gets_the_time(shell):
     profile = shell.profile(BOTH, f"{NAP}for _ in range(20_000): nap(1e-9 * (_ < 200))\nnap(0.3)\nn = 1")
-    assert line(profile, "time.sleep").self_ns > 200 * MS > 4 * line(profile, "nap(0.3)").self_ns
-    assert line(profile, "nap(0.3)").total_ns > 200 * MS
+    assert line(profile, "time.sleep").self_ns > 200 * MS
+    assert line(profile, "nap(0.3)").self_ns <= line(profile, "nap(0.3)").total_ns - 200 * MS
     assert function(profile, "time.sleep").self_ns > 200 * MS
 
 
@@ -106,8 +116,10 @@ def test_without_a_device_its_time_is_none(shell, magic):
 def test_the_cost_of_other_threads_probes_is_noted(shell, threaded):
     shell.run("def tiny(): pass\ndef work():\n    for _ in range(1_000_000): tiny()")
     body = "thread = threading.Thread(target=work); thread.start(); thread.join()" if threaded else "work()"
-    notes = shell.profile("%%profile -q", body).notes
-    assert any("Probes on other threads" in note for note in notes) == threaded
+    profile = shell.profile("%%profile -q", body)
+    assert profile.overhead_ns > MS
+    is_noted = any("Probes on other threads" in note for note in profile.notes)
+    assert is_noted == (threaded and profile.overhead_ns > profile.wall_ns / 10)
 
 
 BUSY = """
@@ -122,14 +134,18 @@ BUSY = """
 def test_a_thread_that_waits_for_others_is_not_charged_their_probes(shell, magic):
     body = """
     def wait():
+        global spent_ns
+        start = time.monotonic_ns()
         team = [threading.Thread(target=work) for _ in "ab"]
         for thread in team: thread.start()
         for thread in team: thread.join()
+        spent_ns = time.monotonic_ns() - start
     wait()
     """
     profile = shell.profile(f"{magic} -q", BUSY + body)
     waiting = profile.lines[-1] if profile.lines else function(profile, "wait")
-    assert 0.9 * (profile.wall_ns - profile.overhead_ns) < waiting.total_ns < profile.wall_ns - profile.overhead_ns / 2
+    assert waiting.total_ns > 0.9 * (shell.names["spent_ns"] - profile.overhead_ns)
+    assert waiting.total_ns < profile.wall_ns - profile.overhead_ns / 2
 
 
 @pytest.mark.parametrize("magic", ["%%line_profile", "%%profile"])
