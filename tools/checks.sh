@@ -8,25 +8,19 @@ configure_checked() {
 
 # Takes the seconds for each target, then the names of some targets.
 run_fuzz() {
-  local seconds=${1:-60} names=("${@:2}") name folder program options
+  local seconds=${1:-60} names=("${@:2}") name folder options
   debian_packages clang libclang-rt-dev
   set_up_tests
   folder=$build/fuzz
   configure_checked "$folder" address,undefined -DCMAKE_C_COMPILER=clang -DNBPROF_FUZZ=ON
   ((${#names[@]})) || names=($(ls tests/fuzz/seeds))
   for name in "${names[@]}"; do
-    if [[ -f tests/fuzz/fuzz_$name.py ]]; then
-      python_packages atheris
-      program=(python "tests/fuzz/fuzz_$name.py")
-    else
-      cmake --build "$folder" --target "fuzz_$name"
-      program=("$folder/fuzz_$name")
-    fi
+    cmake --build "$folder" --target "fuzz_$name"
     options=(-max_total_time="$seconds" -max_len=4096 -timeout=60 -artifact_prefix="$folder/$name-" -verbosity=0)
     [[ ! -f tests/fuzz/$name.dict ]] || options+=(-dict="tests/fuzz/$name.dict")
     say "fuzzing $name for $seconds seconds"
     mkdir -p "$folder/corpus/$name"
-    "${program[@]}" "${options[@]}" -print_final_stats=1 "$folder/corpus/$name" "tests/fuzz/seeds/$name"
+    "$folder/fuzz_$name" "${options[@]}" -print_final_stats=1 "$folder/corpus/$name" "tests/fuzz/seeds/$name"
   done
   echo "The fuzzers found nothing."
 }

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import nbprof
+from nbprof._ipython._translation import translate
 from nbprof._recording import _recording
-from nbprof._sources import _cell_text
 from support.shell import hits
 
 CELLS = {
@@ -80,7 +80,7 @@ def test_translating_never_raises_and_never_moves_a_line(shell):
     @given(st.lists(st.sampled_from(pieces), max_size=8))
     def check(lines):
         text = "\n".join(["%%profile", *lines, "", "last = 1\n"])
-        python = _cell_text.split(_cell_text.translate(shell.ipython, text, 0).python)
+        python = translate(shell.ipython, text, [], []).lines()
         assert len(python) == len(lines) + 3 or "last = 1" not in python[-1].split("get_ipython")[0]
 
     check()

@@ -9,13 +9,16 @@ from typing import Any
 from IPython.core.error import UsageError
 
 from nbprof import _options
+from nbprof._ipython._translation import Magic
 from nbprof._recording import _reporting
 from nbprof._recording._recording import Recording
 from nbprof._recording._session import Session
 from nbprof._results._profile import Profile
 from nbprof._results._saving import check_files
 from nbprof._sources import _callables, _sources
-from nbprof._sources._cell_text import VIEWS, Magic, typed_lines
+from nbprof._sources._sources import typed_lines
+
+VIEWS = {"profile": "functions", "line_profile": "lines"}
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from importlib.machinery import SourceFileLoader
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
-from nbprof._sources import _cell_text
+from nbprof._core import cell as _native
 
 
 class Source(NamedTuple):
@@ -63,8 +63,12 @@ def _shapes(python: str) -> set[int]:
         return set()
 
 
+def typed_lines(text: str) -> list[str]:
+    return [line.rstrip("\r\n") for line in _native.split(text)]
+
+
 def of_text(file: str, text: str) -> Source:
-    typed = _cell_text.typed_lines(text)
+    typed = typed_lines(text)
     return Source(file, typed, text, list(range(1, len(typed) + 1)))
 
 
@@ -94,12 +98,12 @@ def versions(file: str, namespace: dict[str, Any]) -> Iterator[Source]:
     for text in dict.fromkeys(filter(None, ["".join(linecache.getlines(file, namespace)), earlier])):
         if (can_change := _can_change(file, namespace)) or (cell := _as_typed(text)) is None:
             source = of_text(file, text)
-            if text.startswith(_cell_text.MARKER):  # a profiled cell that is not in the history
-                source = source._replace(typed=[line.removeprefix(f"{_cell_text.MARKER} ") for line in source.typed])
+            if text.startswith(_native.MARKER):  # a profiled cell that is not in the history
+                source = source._replace(typed=[line.removeprefix(f"{_native.MARKER} ") for line in source.typed])
             yield source._replace(can_change=can_change)
         else:
-            typed = _cell_text.typed_lines(cell[0])
-            numbers = _cell_text.line_numbers(_cell_text.split(cell[1]), _cell_text.split(cell[0]))
+            typed = typed_lines(cell[0])
+            numbers = _native.line_numbers(_native.split(cell[1]), _native.split(cell[0]))
             yield Source(file, typed, cell[1], [min(number, len(typed)) for number in numbers])
 
 

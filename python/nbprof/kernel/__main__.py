@@ -41,6 +41,10 @@ def _main() -> int:
 
     # Importing IPython makes many objects and hardly any garbage, so collecting only slows the start.
     gc.disable()
+    from nbprof._ipython import _internals
+
+    if complaint := _internals.complaint(_internals.KERNEL):
+        _wire.log(complaint)  # and carry on, since much may still work
     from nbprof.kernel._application import IPKernelApp
 
     gc.freeze()

@@ -10,7 +10,8 @@ from IPython.core.application import BaseIPythonApplication, base_aliases, base_
 from IPython.core.shellapp import InteractiveShellApp, shell_aliases, shell_flags
 from traitlets import Unicode
 
-from nbprof.kernel import _comms, _ipykernel, _parent, _pdb, _shell, _streams
+from nbprof._ipython import _internals
+from nbprof.kernel import _comms, _ipykernel, _parent, _pdb, _shell, _streams, _wire
 from nbprof.kernel._kernel import Kernel
 
 
@@ -43,6 +44,8 @@ class IPKernelApp(BaseIPythonApplication, InteractiveShellApp):
     def init_shell(self) -> None:
         shell: Any = _shell.ZMQInteractiveShell.instance(parent=self, profile_dir=self.profile_dir)
         self.shell = shell
+        if complaint := _internals.complaint(_internals.KERNEL_SHELL, shell):
+            _wire.log(complaint)
         shell.configurables.append(self)
         self.kernel = shell.kernel = Kernel(shell, self.connection_file)
         _comms.install(self.kernel)

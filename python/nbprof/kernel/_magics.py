@@ -10,6 +10,8 @@ from IPython.core import page
 from IPython.core.error import UsageError
 from IPython.core.magic import Magics, line_magic, magics_class
 
+from nbprof._ipython import _internals
+
 
 @magics_class
 class KernelMagics(Magics):
@@ -36,6 +38,7 @@ class KernelMagics(Magics):
     @line_magic
     def edit(self, target: str) -> None:
         """Ask the front end to open a file, or the source of an object, in its editor."""
+        _internals.require(_internals.EDIT)
         from IPython.core.magics.code import CodeMagics, MacroToEdit
 
         options, name = self.parse_options(target, "prn:")

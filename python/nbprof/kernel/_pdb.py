@@ -11,6 +11,7 @@ import os
 import sys
 from typing import Any
 
+from nbprof._ipython import _internals
 from nbprof.kernel._patches import patch_on_import
 
 
@@ -25,6 +26,9 @@ def _start_pdb(*arguments: Any, **keywords: Any) -> None:
 
 
 def _replace_debuggers(debugger: Any) -> None:
+    if complaint := _internals.complaint(_internals.PDB):
+        print(complaint, file=sys.stderr)
+        return
     debugger.Pdb = debugger.InterruptiblePdb
     vars(sys.modules["pdb"]).update(Pdb=debugger.Pdb, set_trace=debugger.set_trace)
 
