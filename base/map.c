@@ -1,13 +1,12 @@
 #include "base/map.h"
 
-#include "base/shortage.h"
-
 #include <assert.h>
-#include <stdlib.h>
 
 static bool grow(nbp_map *map) {
-    nbp_map larger = {.count = map->count, .capacity = map->capacity ? map->capacity * 2 : 16};
-    larger.slots = nbp_allocated(calloc(larger.capacity, sizeof *larger.slots));
+    nbp_map larger = {.count = map->count,
+                      .capacity = map->capacity ? map->capacity * 2 : 16,
+                      .arena = map->arena};
+    larger.slots = nbp_arena_allocate(map->arena, larger.capacity, sizeof *larger.slots);
     if (!larger.slots) {
         return false;
     }
@@ -16,7 +15,7 @@ static bool grow(nbp_map *map) {
             *nbp_map_find(&larger, map->slots[at].key) = map->slots[at];
         }
     }
-    free(map->slots);
+    nbp_arena_release(map->arena, map->slots);
     *map = larger;
     return true;
 }
@@ -33,6 +32,6 @@ bool nbp_map_put(nbp_map *map, uint64_t key, uint64_t value) {
 }
 
 void nbp_map_free(nbp_map *map) {
-    free(map->slots);
-    *map = (nbp_map){0};
+    nbp_arena_release(map->arena, map->slots);
+    *map = (nbp_map){.arena = map->arena};
 }

@@ -4,6 +4,8 @@
 #ifndef NBP_BASE_MAP_H
 #define NBP_BASE_MAP_H
 
+#include "base/arena.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -16,6 +18,7 @@ typedef struct {
 typedef struct {
     nbp_map_slot *slots;
     size_t count, capacity; /* the capacity is a power of two */
+    nbp_arena *arena;       /* where it grows; NULL for malloc */
 } nbp_map;
 
 /* The slot that holds `key`, or the free one where it belongs. The map must not be empty. */

@@ -1,8 +1,5 @@
 #include "base/names.h"
 
-#include "base/shortage.h"
-
-#include <stdlib.h>
 #include <string.h>
 
 static uint64_t fnv1a(const char *string) {
@@ -18,12 +15,13 @@ const char *nbp_names_keep(nbp_names *names, const char *string) {
     for (uint64_t key = fnv1a(string);; key++) {
         char *kept = (char *)(uintptr_t)nbp_map_get(&names->by_hash, key);
         if (!kept) {
-            kept = nbp_allocated(strdup(string));
+            size_t size_bytes = strlen(string) + 1;
+            kept = nbp_arena_allocate(names->by_hash.arena, size_bytes, 1);
             if (kept && !nbp_map_put(&names->by_hash, key, (uintptr_t)kept)) {
-                free(kept);
+                nbp_arena_release(names->by_hash.arena, kept);
                 return NULL;
             }
-            return kept;
+            return kept ? memcpy(kept, string, size_bytes) : NULL;
         }
         if (strcmp(kept, string) == 0) {
             return kept;
@@ -33,7 +31,7 @@ const char *nbp_names_keep(nbp_names *names, const char *string) {
 
 void nbp_names_free(nbp_names *names) {
     for (size_t at = 0; at < names->by_hash.capacity; at++) {
-        free((void *)(uintptr_t)names->by_hash.slots[at].value);
+        nbp_arena_release(names->by_hash.arena, (void *)(uintptr_t)names->by_hash.slots[at].value);
     }
     nbp_map_free(&names->by_hash);
 }

@@ -7,7 +7,7 @@
 #include "base/map.h"
 
 typedef struct {
-    nbp_map by_hash;
+    nbp_map by_hash; /* the strings live in its arena */
 } nbp_names;
 
 /* The pool's copy, which lives as long as the pool. NULL when memory runs out. */

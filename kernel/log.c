@@ -1,10 +1,6 @@
 #include "kernel/log.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 static int log_descriptor = STDERR_FILENO;
@@ -18,29 +14,8 @@ int nbp_log_descriptor(void) {
 }
 
 void nbp_log(const char *format, ...) {
-    char line[768] = "nbprof kernel: ";
-    size_t size_bytes = strlen(line);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(line + size_bytes, sizeof line - size_bytes, format, arguments);
+    nbp_log_line(log_descriptor, "nbprof kernel: ", format, arguments);
     va_end(arguments);
-    for (; line[size_bytes]; size_bytes++) {
-        if ((unsigned char)line[size_bytes] < ' ' || line[size_bytes] == '\x7f') {
-            line[size_bytes] = '?';
-        }
-    }
-    line[size_bytes] = '\n';
-    nbp_write_all(log_descriptor, line, size_bytes + 1);
-}
-
-void nbp_write_all(int descriptor, const char *bytes, size_t size_bytes) {
-    while (size_bytes) {
-        ssize_t written = write(descriptor, bytes, size_bytes);
-        if (written > 0) {
-            bytes += written;
-            size_bytes -= (size_t)written;
-        } else if (errno != EINTR) {
-            return;
-        }
-    }
 }

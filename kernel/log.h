@@ -4,16 +4,12 @@
 #ifndef NBP_KERNEL_LOG_H
 #define NBP_KERNEL_LOG_H
 
-#include <stddef.h>
+#include "base/log_line.h"
 
 /* Keeps a copy of descriptor 2, before that is redirected to the notebook. */
 void nbp_log_detach(void);
 int nbp_log_descriptor(void);
 
-/* Control characters become '?', so that a message's text cannot forge a line. */
 void nbp_log(const char *format, ...) __attribute__((format(printf, 1, 2)));
-
-/* Writes as much as the descriptor accepts. Safe in a signal handler. */
-void nbp_write_all(int descriptor, const char *bytes, size_t size_bytes);
 
 #endif

@@ -1,17 +1,18 @@
 /* The tracer in Python's hands: nbprof._core.tracer. Its stub describes each method. */
-#include "tracer/recording/python/sites.h"
+#include "tracer/recording/python/lifecycle.h"
 
 #include "base/shortage.h"
 #include "tracer/profile/binding.h"
 #include "tracer/recording/clock.h"
+#include "tracer/recording/python/fork.h"
+#include "tracer/recording/python/results.h"
 
 typedef struct {
     PyObject_HEAD
     nbp_recording *recording; /* NULL once closed */
-    PyObject *result;
     bool has_started;
     bool takes_no_code; /* memory ran out, and a text may be half read */
-} recorder;
+} recording_object;
 
 static bool add_origins(nbp_origins *origins, PyObject *rules) {
     bool ok = true;
@@ -25,38 +26,31 @@ static bool add_origins(nbp_origins *origins, PyObject *rules) {
     return ok;
 }
 
-static PyObject *recorder_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
-    static char *names[] = {"lines",      "calls",  "sample",     "sample_interval_ns",
-                            "max_events", "device", "cupti_path", "max_device_records",
-                            "origins",    NULL};
+static int recording_init(recording_object *self, PyObject *arguments, PyObject *keywords) {
+    static char *names[] = {"lines",      "calls",    "sample",     "sample_interval_ns",
+                            "max_events", "device",   "cupti_path", "max_device_records",
+                            "origins",    "adapters", NULL};
     int lines, calls, sample;
-    long long interval_ns, max_events, max_device_records;
-    const char *device, *cupti_path;
+    nbp_recording_settings settings;
+    nbp_device_settings *device = &settings.device;
     PyObject *origins;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "pppLLszLO!", names, &lines, &calls,
-                                     &sample, &interval_ns, &max_events, &device, &cupti_path,
-                                     &max_device_records, &PyList_Type, &origins)) {
-        return NULL;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "pppLLszLO!O!", names, &lines, &calls,
+                                     &sample, &settings.sample_interval_ns, &device->max_events,
+                                     &device->device, &device->cupti_path,
+                                     &device->max_device_records, &PyList_Type, &origins,
+                                     &PyDict_Type, &settings.adapters)) {
+        return -1;
     }
-    nbp_recording_settings settings = {lines,
-                                       calls,
-                                       sample,
-                                       interval_ns,
-                                       {.device = device,
-                                        .cupti_path = cupti_path,
-                                        .max_device_records = max_device_records,
-                                        .max_events = max_events}};
-    recorder *self = (recorder *)type->tp_alloc(type, 0);
-    if (self && !((self->recording = nbp_recording_new(&settings)) &&
-                  add_origins(&self->recording->origins, origins))) {
-        Py_CLEAR(self);
-    }
-    return (PyObject *)self;
+    settings.lines = lines;
+    settings.calls = calls;
+    settings.sample = sample;
+    nbp_recording_destroy(&self->recording);
+    self->recording = nbp_recording_new(&settings);
+    return self->recording && add_origins(&self->recording->origins, origins) ? 0 : -1;
 }
 
-static void recorder_dealloc(recorder *self) {
+static void recording_dealloc(recording_object *self) {
     nbp_recording_destroy(&self->recording);
-    Py_XDECREF(self->result);
     Py_TYPE(self)->tp_free(self);
 }
 
@@ -67,15 +61,15 @@ static bool require(bool condition, const char *complaint) {
     return condition;
 }
 
-static bool is_open(const recorder *self) {
+static bool is_open(const recording_object *self) {
     return require(self->recording, "the recording is closed");
 }
 
-static bool is_running(const recorder *self) {
-    return is_open(self) && require(self->recording->is_running, "the recording is not running");
+static nbp_recording_stage stage_of(const recording_object *self) {
+    return self->recording ? self->recording->stage : NBP_ABANDONED;
 }
 
-static PyObject *add_rows(recorder *self, PyObject *arguments) {
+static PyObject *add_rows(recording_object *self, PyObject *arguments) {
     PyObject *file, *rows, *file_owner;
     if (!is_open(self) || !PyArg_ParseTuple(arguments, "UO!", &file, &PyList_Type, &rows)) {
         return NULL;
@@ -96,7 +90,7 @@ static PyObject *add_rows(recorder *self, PyObject *arguments) {
     return ok ? PyLong_FromSize_t(first) : NULL;
 }
 
-static PyObject *set_traced(recorder *self, PyObject *arguments) {
+static PyObject *set_traced(recording_object *self, PyObject *arguments) {
     Py_ssize_t first, end;
     int is_traced;
     if (!is_open(self) || !PyArg_ParseTuple(arguments, "nnp", &first, &end, &is_traced)) {
@@ -110,7 +104,7 @@ static PyObject *set_traced(recorder *self, PyObject *arguments) {
 }
 
 /* A cell that has begun goes on without further probes, and its profile gets a note. */
-static bool outlives_error(recorder *self) {
+static bool outlives_error(recording_object *self) {
     if (!self->has_started || !PyErr_ExceptionMatches(PyExc_MemoryError)) {
         return false;
     }
@@ -119,7 +113,7 @@ static bool outlives_error(recorder *self) {
     return self->takes_no_code = true;
 }
 
-static PyObject *add_text(recorder *self, PyObject *arguments) {
+static PyObject *add_text(recording_object *self, PyObject *arguments) {
     PyObject *tree, *rows;
     if (!is_open(self) || !PyArg_ParseTuple(arguments, "OO!", &tree, &PyList_Type, &rows) ||
         !(nbp_traced_code_add_text(&self->recording->traced, tree, rows) || outlives_error(self))) {
@@ -128,7 +122,7 @@ static PyObject *add_text(recorder *self, PyObject *arguments) {
     return PyLong_FromSize_t(self->recording->traced.texts.count - 1);
 }
 
-static PyObject *add_code(recorder *self, PyObject *arguments) {
+static PyObject *add_code(recording_object *self, PyObject *arguments) {
     PyObject *code;
     Py_ssize_t text;
     int is_top_level;
@@ -141,85 +135,82 @@ static PyObject *add_code(recorder *self, PyObject *arguments) {
     bool ok = self->takes_no_code ||
               nbp_traced_code_add(&self->recording->traced, code, (size_t)text, is_top_level) ||
               outlives_error(self);
-    if (self->recording->is_running && nbp_this_thread) {
+    if (stage_of(self) == NBP_RUNNING && nbp_this_thread) {
         nbp_this_thread->probe_ticks += nbp_ticks() - start_ticks;
     }
     return ok ? Py_NewRef(Py_None) : NULL;
 }
 
-static PyObject *start(recorder *self, PyObject *outermost) {
+static PyObject *start(recording_object *self, PyObject *outermost) {
     if (!is_open(self) || !require(!self->has_started, "a recording starts once")) {
         return NULL;
     }
     self->has_started = true;
+    if (stage_of(self) == NBP_ABANDONED) {
+        Py_RETURN_NONE;
+    }
     return nbp_recording_start(self->recording, outermost == Py_None ? NULL : outermost)
                ? Py_NewRef(Py_None)
                : NULL;
 }
 
-static bool has_run(const recorder *self) {
-    return is_open(self) && require(self->recording->start_ticks, "the recording never started");
-}
-
-static PyObject *halt(recorder *self, PyObject *Py_UNUSED(unused)) {
-    if (!has_run(self)) {
-        return NULL;
+static PyObject *halt(recording_object *self, PyObject *Py_UNUSED(unused)) {
+    /* No other thread can reach it while the stop waits without the GIL. */
+    nbp_recording *recording = self->recording;
+    if (recording) {
+        self->recording = NULL;
+        nbp_recording_stop(recording);
+        self->recording = recording;
     }
-    nbp_recording_halt(self->recording);
     Py_RETURN_NONE;
 }
 
-static PyObject *stop(recorder *self, PyObject *Py_UNUSED(unused)) {
-    if (self->result || !has_run(self)) {
-        return Py_XNewRef(self->result);
+static PyObject *result(recording_object *self, PyObject *Py_UNUSED(unused)) {
+    if (stage_of(self) != NBP_RUNNING && stage_of(self) != NBP_STOPPED) {
+        Py_RETURN_NONE;
     }
-    /* No other thread can reach it while the stop waits without the GIL. */
-    nbp_recording *recording = self->recording;
-    self->recording = NULL;
-    nbp_profile *profile = nbp_recording_stop(recording);
-    nbp_recording_destroy(&recording);
-    self->result = profile ? nbp_profile_to_python(&profile) : NULL;
-    return Py_XNewRef(self->result);
+    nbp_profile *profile = nbp_results_make(self->recording);
+    return profile ? nbp_profile_to_python(&profile) : NULL;
 }
 
-static PyObject *close_recorder(recorder *self, PyObject *Py_UNUSED(unused)) {
+static PyObject *close_recording(recording_object *self, PyObject *Py_UNUSED(unused)) {
     nbp_recording_destroy(&self->recording);
     Py_RETURN_NONE;
 }
 
-static PyObject *elapsed_ns(recorder *self, PyObject *Py_UNUSED(unused)) {
-    return is_running(self) ? PyLong_FromLongLong(nbp_monotonic_ns() - self->recording->start_ns)
-                            : NULL;
+static PyObject *elapsed_ns(recording_object *self, PyObject *Py_UNUSED(unused)) {
+    return PyLong_FromLongLong(
+        stage_of(self) == NBP_RUNNING ? nbp_monotonic_ns() - self->recording->start_ns : 0);
 }
 
-static PyObject *current_line(recorder *self, PyObject *Py_UNUSED(unused)) {
-    bool has_lines =
-        self->recording && self->recording->is_running && self->recording->settings.lines;
-    uint32_t row = has_lines ? nbp_sites_current_row(self->recording) : NBP_NOWHERE;
-    return row == NBP_NOWHERE ? Py_NewRef(Py_None) : PyLong_FromUnsignedLong(row);
+static PyObject *is_live(recording_object *self, void *Py_UNUSED(unused)) {
+    return PyBool_FromLong(stage_of(self) == NBP_NOT_STARTED || stage_of(self) == NBP_RUNNING);
 }
 
-static PyMethodDef recorder_methods[] = {
-    {"add_rows", NBP_METHOD(add_rows), METH_VARARGS, NULL},
-    {"set_traced", NBP_METHOD(set_traced), METH_VARARGS, NULL},
-    {"add_text", NBP_METHOD(add_text), METH_VARARGS, NULL},
-    {"add_code", NBP_METHOD(add_code), METH_VARARGS, NULL},
-    {"start", NBP_METHOD(start), METH_O, NULL},
-    {"halt", NBP_METHOD(halt), METH_NOARGS, NULL},
-    {"stop", NBP_METHOD(stop), METH_NOARGS, NULL},
-    {"close", NBP_METHOD(close_recorder), METH_NOARGS, NULL},
+static PyGetSetDef recording_properties[] = {{"_is_live", (getter)is_live, NULL, NULL, NULL}, {0}};
+
+static PyMethodDef recording_methods[] = {
+    {"_add_rows", NBP_METHOD(add_rows), METH_VARARGS, NULL},
+    {"_set_traced", NBP_METHOD(set_traced), METH_VARARGS, NULL},
+    {"_add_text", NBP_METHOD(add_text), METH_VARARGS, NULL},
+    {"_add_code", NBP_METHOD(add_code), METH_VARARGS, NULL},
+    {"_start", NBP_METHOD(start), METH_O, NULL},
+    {"_halt", NBP_METHOD(halt), METH_NOARGS, NULL},
+    {"_result", NBP_METHOD(result), METH_NOARGS, NULL},
+    {"close", NBP_METHOD(close_recording), METH_NOARGS, NULL},
     {"elapsed_ns", NBP_METHOD(elapsed_ns), METH_NOARGS, NULL},
-    {"current_line", NBP_METHOD(current_line), METH_NOARGS, NULL},
     {0},
 };
 
-static PyTypeObject recorder_type = {
-    PyVarObject_HEAD_INIT(NULL, 0).tp_name = "nbprof._core.tracer.Recorder",
-    .tp_basicsize = sizeof(recorder),
-    .tp_new = recorder_new,
-    .tp_dealloc = (destructor)recorder_dealloc,
-    .tp_flags = Py_TPFLAGS_DEFAULT,
-    .tp_methods = recorder_methods,
+static PyTypeObject recording_type = {
+    PyVarObject_HEAD_INIT(NULL, 0).tp_name = "nbprof._core.tracer.Recording",
+    .tp_basicsize = sizeof(recording_object),
+    .tp_new = PyType_GenericNew,
+    .tp_init = (initproc)recording_init,
+    .tp_dealloc = (destructor)recording_dealloc,
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+    .tp_methods = recording_methods,
+    .tp_getset = recording_properties,
 };
 
 /* In C, because a Python function can be interrupted before its first statement. */
@@ -253,7 +244,7 @@ PyObject *nbp_tracer_module(void) {
                                      .m_size = -1, .m_methods = functions};
     nbp_clock_init();
     PyObject *module = PyModule_Create(&definition);
-    if (module && (PyModule_AddType(module, &recorder_type) < 0 ||
+    if (module && (!nbp_fork_watch(module) || PyModule_AddType(module, &recording_type) < 0 ||
                    PyModule_AddIntConstant(module, "LIBRARY", NBP_ORIGIN_LIBRARY) < 0 ||
                    PyModule_AddIntConstant(module, "OWN", NBP_ORIGIN_OWN) < 0 ||
                    PyModule_AddIntConstant(module, "MACHINERY", NBP_ORIGIN_MACHINERY) < 0 ||

@@ -34,6 +34,14 @@ def opencl():
         yield kernel
 
 
+def test_a_profile_inside_another_leaves_it_the_device(opencl):
+    opencl.run("import nbprof")
+    opencl.run("%%line_profile\nwith nbprof.profile(quiet=True) as inner:\n    event = run()\nevent.wait()")
+    assert by_line(opencl, "device_ns") == {3: opencl.evaluate("own_ns(event)")}
+    assert opencl.evaluate("inner.notes") == ["Any device time went to the profile that was already running."]
+    assert opencl.evaluate("[*{row.device_ns for row in inner.functions}]") == [None]
+
+
 def test_the_launching_line_has_the_time_and_the_waiting_line_the_wait(opencl):
     cell = opencl.run("%%line_profile\nslow = run(10_000_000)\nquick = run()\nqueue.finish()")
     slow_ns, quick_ns = opencl.evaluate("[own_ns(slow), own_ns(quick)]")

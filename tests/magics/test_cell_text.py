@@ -93,9 +93,8 @@ def test_a_statement_that_ipython_adds_takes_no_lines_hits(shell):
 
 
 def test_a_magic_below_is_loaded_before_the_recording(shell, monkeypatch):
-    find, profiles_at_lookup = shell.ipython.find_cell_magic, []
-    monkeypatch.setattr(
-        shell.ipython, "find_cell_magic", lambda name: profiles_at_lookup.append(len(_recording._running)) or find(name)
-    )
+    find, start, steps = shell.ipython.find_cell_magic, _recording.Recording.start, []
+    monkeypatch.setattr(_recording.Recording, "start", lambda self: steps.append("start") or start(self))
+    monkeypatch.setattr(shell.ipython, "find_cell_magic", lambda name: steps.append("lookup") or find(name))
     shell.run("%%profile\n%%time\nn = 1")
-    assert profiles_at_lookup[:1] == [0]
+    assert steps[:2] == ["lookup", "start"]

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 /* The test sets the first three, and reads the last two. */
 uintptr_t code_start, code_end;
@@ -35,7 +36,7 @@ static void forget(const void *block) {
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): these are parameter lists. */
-#define FAILING(type, name, parameters, arguments, old_block)                                      \
+#define FAILING(type, name, parameters, arguments, old_block, failure)                             \
     type *name parameters {                                                                        \
         static type *(*real)parameters;                                                            \
         if (!real) {                                                                               \
@@ -45,7 +46,7 @@ static void forget(const void *block) {
         bool is_ours = caller >= code_start && caller < code_end;                                  \
         if (is_ours && allocations_left-- == 0) {                                                  \
             errno = ENOMEM;                                                                        \
-            return NULL;                                                                           \
+            return failure;                                                                        \
         }                                                                                          \
         forget(old_block);                                                                         \
         type *made = real arguments;                                                               \
@@ -55,12 +56,23 @@ static void forget(const void *block) {
         return made;                                                                               \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
-FAILING(void, malloc, (size_t size_bytes), (size_bytes), NULL)
-FAILING(void, calloc, (size_t count, size_t size_bytes), (count, size_bytes), NULL)
-FAILING(void, realloc, (void *block, size_t size_bytes), (block, size_bytes), block)
+FAILING(void, malloc, (size_t size_bytes), (size_bytes), NULL, NULL)
+FAILING(void, calloc, (size_t count, size_t size_bytes), (count, size_bytes), NULL, NULL)
+FAILING(void, realloc, (void *block, size_t size_bytes), (block, size_bytes), block, NULL)
 FAILING(void, reallocarray, (void *block, size_t count, size_t size_bytes),
-        (block, count, size_bytes), block)
-FAILING(char, strdup, (const char *string), (string), NULL)
+        (block, count, size_bytes), block, NULL)
+FAILING(char, strdup, (const char *string), (string), NULL, NULL)
+FAILING(void, mmap, (void *at, size_t size_bytes, int access, int flags, int file, off_t offset),
+        (at, size_bytes, access, flags, file, offset), NULL, MAP_FAILED)
+
+int munmap(void *block, size_t size_bytes) {
+    static int (*real)(void *, size_t);
+    if (!real) {
+        real = dlsym(RTLD_NEXT, "munmap");
+    }
+    forget(block);
+    return real(block, size_bytes);
+}
 
 void free(void *block) {
     static void (*real)(void *);

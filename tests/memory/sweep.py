@@ -37,7 +37,6 @@ steps.append("ended")
 """
 
 allocator = ctypes.CDLL(None)
-allocations_left, live_count = (ctypes.c_long.in_dll(allocator, name) for name in ("allocations_left", "live_count"))
 
 
 def watch_the_extension():
@@ -101,6 +100,9 @@ def faults(shell, cell):
 
 
 if __name__ == "__main__":
+    allocations_left, live_count = (
+        ctypes.c_long.in_dll(allocator, name) for name in ("allocations_left", "live_count")
+    )
     watch_the_extension()
     shell = Shell()
     shell.ipython.InteractiveTB.set_mode("Minimal")

@@ -141,19 +141,43 @@ void nbp_call_tracer_leave_buried(nbp_call_tracer *tracer, nbp_thread *thread, c
     }
 }
 
+static void end_spans(nbp_call_tracer *tracer, const nbp_thread *thread, int64_t now_ticks) {
+    for (size_t at = 0; at < thread->calls.count; at++) {
+        if (thread->calls.items[at].span) {
+            tracer->spans.items[thread->calls.items[at].span - 1].end_ticks = now_ticks;
+        }
+    }
+}
+
 void nbp_call_tracer_stop(nbp_call_tracer *tracer, int64_t now_ticks) {
     nbp_threads_lock();
     for (nbp_thread *thread = nbp_threads; thread; thread = thread->next) {
         turn(tracer, thread, now_ticks, 0);
+        end_spans(tracer, thread, now_ticks);
         atomic_store_explicit(&thread->call_path, 0, memory_order_relaxed);
-        for (size_t at = 0; at < thread->calls.count; at++) {
-            if (thread->calls.items[at].span) {
-                tracer->spans.items[thread->calls.items[at].span - 1].end_ticks = now_ticks;
-            }
-        }
-        nbp_array_free(&thread->calls);
+        thread->calls.count = 0;
     }
     nbp_threads_unlock();
+}
+
+void nbp_call_tracer_catch_up(nbp_call_tracer *tracer, int64_t now_ticks) {
+    nbp_threads_lock();
+    for (nbp_thread *thread = nbp_threads; thread; thread = thread->next) {
+        turn(tracer, thread, now_ticks, nbp_stretch_stratum(&thread->call_stretch));
+        end_spans(tracer, thread, now_ticks);
+    }
+    nbp_threads_unlock();
+}
+
+bool nbp_call_tracer_copy(const nbp_call_tracer *tracer, nbp_call_tracer *copy, nbp_arena *arena) {
+    nbp_threads_lock();
+    *copy = *tracer;
+    bool ok = nbp_array_unshare(&copy->shares.seen, arena) &&
+              nbp_array_unshare(&copy->tree.functions, arena) &&
+              nbp_array_unshare(&copy->tree.paths, arena) &&
+              nbp_array_unshare(&copy->tree.ticks, arena);
+    nbp_threads_unlock();
+    return ok;
 }
 
 void nbp_call_tracer_sample(nbp_call_tracer *tracer, const nbp_thread *thread,

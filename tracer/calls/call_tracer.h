@@ -58,6 +58,12 @@ void nbp_call_tracer_rescale(nbp_call_tracer *tracer, int64_t reference_task_tic
 /* Ends every call that is under way, on every thread. */
 void nbp_call_tracer_stop(nbp_call_tracer *tracer, int64_t now_ticks);
 
+/* Gives those calls their time so far, and lets them go on. */
+void nbp_call_tracer_catch_up(nbp_call_tracer *tracer, int64_t now_ticks);
+
+/* A copy to make rows from, which the sampler does not change. False when memory runs out. */
+bool nbp_call_tracer_copy(const nbp_call_tracer *tracer, nbp_call_tracer *copy, nbp_arena *arena);
+
 static inline nbp_call *nbp_thread_top_call(const nbp_thread *thread) {
     return thread->calls.count ? &thread->calls.items[thread->calls.count - 1] : NULL;
 }

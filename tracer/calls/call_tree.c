@@ -23,8 +23,9 @@ static bool add_path(nbp_call_tree *tree, nbp_call_path filled) {
     return path;
 }
 
-bool nbp_call_tree_init(nbp_call_tree *tree) {
-    *tree = (nbp_call_tree){0};
+bool nbp_call_tree_init(nbp_call_tree *tree, nbp_arena *arena) {
+    *tree = (nbp_call_tree){.index.arena = arena, .names.by_hash.arena = arena};
+    tree->functions.arena = tree->paths.arena = tree->ticks.arena = arena;
     nbp_call_tree_add_function(tree, (nbp_function){.name = ""});
     nbp_call_tree_add_function(tree, (nbp_function){.name = "<other functions>"});
     nbp_function cell = {.name = "<cell>", .line = 1, .origin = NBP_ORIGIN_OWN};

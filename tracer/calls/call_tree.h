@@ -46,8 +46,8 @@ typedef struct {
     bool has_cut_paths;
 } nbp_call_tree;
 
-/* Returns false when memory runs out. */
-bool nbp_call_tree_init(nbp_call_tree *tree);
+/* `arena` is for a tree that grows under the lock, or NULL. Returns false when memory runs out. */
+bool nbp_call_tree_init(nbp_call_tree *tree, nbp_arena *arena);
 void nbp_call_tree_free(nbp_call_tree *tree);
 
 /* Copies the strings. Gives NBP_OTHER_FUNCTIONS at the limit, or when memory runs out. */

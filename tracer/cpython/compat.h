@@ -20,6 +20,15 @@
 #define PyObject_GetOptionalAttr _PyObject_LookupAttr
 #endif
 
+#if PY_VERSION_HEX < 0x030C0000
+static inline PyObject *PyFrame_GetVar(PyFrameObject *frame, PyObject *name) {
+    PyObject *variables = PyFrame_GetLocals(frame);
+    PyObject *value = variables ? PyObject_GetItem(variables, name) : NULL;
+    Py_XDECREF(variables);
+    return value;
+}
+#endif
+
 /* UTF-8 that lives as long as `*owner`, which the caller releases. A lone surrogate is escaped.
  * Never raises: what cannot be converted is "?". */
 static inline const char *nbp_utf8(PyObject *string, PyObject **owner) {

@@ -2,6 +2,7 @@
 
 nbp_line_tracer *nbp_probed_lines;
 nbp_callees *nbp_probed_calls;
+const nbp_entry_listener *nbp_probed_layers;
 
 nbp_stack nbp_probes_own_stack(nbp_thread *thread) {
     thread->python_state = PyThreadState_GetUnchecked();

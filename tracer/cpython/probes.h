@@ -1,8 +1,8 @@
-/* Connects the interpreter's events to the two tracers. monitoring.c does it from Python 3.12 on,
- * and trace_hooks.c on 3.11.
+/* Connects the interpreter's events to the lines, the calls and the layers. monitoring.c does it
+ * from Python 3.12 on, and trace_hooks.c on 3.11.
  *
- * Needs the GIL. What returns false has set an exception. The views start and stop apart, and each
- * has one tracer at a time. */
+ * Needs the GIL. What returns false has set an exception. The three open and close apart, and each
+ * has one user at a time. Closing what is not open does nothing. */
 #ifndef NBP_TRACER_CPYTHON_PROBES_H
 #define NBP_TRACER_CPYTHON_PROBES_H
 
@@ -12,10 +12,17 @@
 
 #define NBP_PROBED_PLAN (NBP_HAS_MONITORING ? NBP_PLAN_INSTRUCTIONS : NBP_PLAN_LINE_EVENTS)
 
+/* Hears of a code object whose frame is the current one. It must ignore code that it did not ask
+ * for. */
+typedef struct {
+    void (*enter)(PyObject *code), (*leave)(PyObject *code);
+} nbp_entry_listener;
+
 /* Probes do nothing while their tracer is NULL. So it is set last and cleared first, with no
  * chance in between for another thread to run. */
 extern nbp_line_tracer *nbp_probed_lines;
 extern nbp_callees *nbp_probed_calls;
+extern const nbp_entry_listener *nbp_probed_layers;
 
 bool nbp_probes_open_lines(void);
 bool nbp_probes_watch(PyObject *code, const nbp_plan *plan);
@@ -24,6 +31,11 @@ void nbp_probes_close_lines(void);
 
 bool nbp_probes_open_calls(void);
 void nbp_probes_close_calls(void);
+
+bool nbp_probes_open_layers(void);
+bool nbp_probes_watch_entries(PyObject *code);
+void nbp_probes_unwatch_entries(PyObject *code);
+void nbp_probes_close_layers(void);
 
 /* For nbp_line_tracer's `own_stack`. */
 nbp_stack nbp_probes_own_stack(nbp_thread *thread);

@@ -21,6 +21,12 @@ typedef enum {
     HOOK_KINDS
 } hook_kind;
 
+typedef enum {
+    FOR_LINES = 1,
+    FOR_CALLS = 2,
+    FOR_LAYERS = 4,
+} hook_user;
+
 enum {
     NO_HOOK = 1,        /* in `displaced`, which cannot hold 0 */
     OPCODES_FOR_US = 2, /* in f_trace_opcodes, where another tool writes 1 */
@@ -30,7 +36,8 @@ static int on_trace(PyObject *object, PyFrameObject *frame, int what, PyObject *
 static int on_profile(PyObject *object, PyFrameObject *frame, int what, PyObject *argument);
 
 static const Py_tracefunc ours[HOOK_KINDS] = {on_trace, on_profile};
-static bool is_open[HOOK_KINDS], needs_repair;
+static unsigned users[HOOK_KINDS]; /* the bits of those who have opened it */
+static bool needs_repair;
 static PyInterpreterState *interpreter;
 static uint64_t newest_state_id; /* as of the last repair */
 static PyObject *start_name;
@@ -80,8 +87,8 @@ static int repair(void *Py_UNUSED(unused)) {
     newest_state_id = PyInterpreterState_ThreadHead(interpreter)->id;
     for (PyThreadState *state = PyInterpreterState_ThreadHead(interpreter); state;
          state = PyThreadState_Next(state)) {
-        set_hook(state, TRACE, is_open[TRACE]);
-        set_hook(state, PROFILE, is_open[PROFILE]);
+        set_hook(state, TRACE, users[TRACE]);
+        set_hook(state, PROFILE, users[PROFILE]);
     }
     return 0;
 }
@@ -89,7 +96,7 @@ static int repair(void *Py_UNUSED(unused)) {
 /* It comes before the change. Pending calls run on the main thread only, so any other thread gets
  * both hooks for now, and the one that survives does the repair at its next event. */
 static int on_audit(const char *name, PyObject *Py_UNUSED(arguments), void *Py_UNUSED(unused)) {
-    if ((is_open[TRACE] || is_open[PROFILE]) &&
+    if ((users[TRACE] || users[PROFILE]) &&
         (strcmp(name, "sys.settrace") == 0 || strcmp(name, "sys.setprofile") == 0)) {
         set_hook(PyThreadState_Get(), TRACE, true);
         set_hook(PyThreadState_Get(), PROFILE, true);
@@ -234,27 +241,35 @@ static void trace_calls(nbp_callees *callees, const _PyInterpreterFrame *raw, in
 }
 
 static int on_profile(PyObject *object, PyFrameObject *frame, int what, PyObject *argument) {
-    if (nbp_probed_calls && (!displaced[PROFILE].count || frame != passed_on[PROFILE])) {
+    bool is_news = !displaced[PROFILE].count || frame != passed_on[PROFILE];
+    if (nbp_probed_calls && is_news) {
         trace_calls(nbp_probed_calls, frame->f_frame, what, argument);
+    }
+    if (nbp_probed_layers && is_news && (what == PyTrace_CALL || what == PyTrace_RETURN)) {
+        PyObject *code = (PyObject *)frame->f_frame->f_code;
+        (what == PyTrace_CALL ? nbp_probed_layers->enter : nbp_probed_layers->leave)(code);
     }
     return pass_on(PROFILE, object, frame, what, argument);
 }
 
-static bool open_hook(hook_kind kind) {
+static bool open_hook(hook_kind kind, hook_user user) {
     static bool is_auditing; /* an audit hook cannot be removed */
     if (!is_auditing && (!(start_name = PyUnicode_InternFromString("start")) ||
                          PySys_AddAuditHook(on_audit, NULL) < 0)) {
         return false;
     }
-    is_auditing = is_open[kind] = true;
+    is_auditing = true;
+    users[kind] |= user;
     repair(NULL);
     return true;
 }
 
-static void close_hook(hook_kind kind) {
-    is_open[kind] = false;
+static void close_hook(hook_kind kind, hook_user user) {
+    users[kind] &= ~(unsigned)user;
     repair(NULL);
-    nbp_map_free(&displaced[kind]);
+    if (!users[kind]) {
+        nbp_map_free(&displaced[kind]);
+    }
 }
 
 /* For frames that are running already, and so get no call event. */
@@ -271,7 +286,7 @@ static void set_running_opcodes(PyObject *code, bool is_wanted) {
 }
 
 bool nbp_probes_open_lines(void) {
-    return open_hook(TRACE);
+    return open_hook(TRACE, FOR_LINES);
 }
 
 bool nbp_probes_watch(PyObject *code, const nbp_plan *plan) {
@@ -288,15 +303,31 @@ void nbp_probes_unwatch(PyObject *code, const nbp_plan *plan) {
 }
 
 void nbp_probes_close_lines(void) {
-    close_hook(TRACE);
+    close_hook(TRACE, FOR_LINES);
 }
 
 bool nbp_probes_open_calls(void) {
-    return open_hook(PROFILE);
+    return open_hook(PROFILE, FOR_CALLS);
 }
 
 void nbp_probes_close_calls(void) {
-    close_hook(PROFILE);
+    close_hook(PROFILE, FOR_CALLS);
+}
+
+bool nbp_probes_open_layers(void) {
+    return open_hook(PROFILE, FOR_LAYERS);
+}
+
+/* The profile hook hears of all code anyway. */
+bool nbp_probes_watch_entries(PyObject *Py_UNUSED(code)) {
+    return true;
+}
+
+void nbp_probes_unwatch_entries(PyObject *Py_UNUSED(code)) {
+}
+
+void nbp_probes_close_layers(void) {
+    close_hook(PROFILE, FOR_LAYERS);
 }
 
 #endif

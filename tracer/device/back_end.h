@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "tracer/device/ledger.h"
 
+#include <pthread.h>
+
 typedef struct {
     const char *name, *queue_noun;
 
@@ -29,6 +31,12 @@ typedef struct {
 
     /* In a forked child: drops the recording, without a lock or a call into the vendor's code. */
     void (*abandon)(void);
+
+    /* For a snapshot: gives the ledger the work that has finished, and waits for none. NULL where
+     * the vendor hands it over by itself. */
+    void (*catch_up)(void);
+
+    pthread_mutex_t *ledger_lock; /* what the back end holds while it writes to the ledger */
 } nbp_back_end;
 
 extern const nbp_back_end nbp_cuda_back_end, nbp_opencl_back_end;

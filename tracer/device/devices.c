@@ -3,7 +3,7 @@
 #include "tracer/device/back_end.h"
 #include "tracer/hooks/load_watch.h"
 
-#include <pthread.h>
+#include <assert.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,14 +15,15 @@ struct nbp_devices {
     char *cupti_path;
     nbp_ledger *ledgers[NBP_COUNT(back_ends)]; /* NULL for a back end that is not in use */
     nbp_device_totals totals;
-    bool crowded_out, forked;
+    int64_t tail_ns; /* how long the flush waited */
+    bool is_flushed, forked;
 };
 
-/* The recording that has the back ends. */
+/* The recording that has the back ends, which are global. */
 static _Atomic(nbp_devices *) running;
 
 /* The vendors' threads do not survive a fork, and a lock may have been held by one that is gone. */
-static void abandon_in_child(void) {
+void nbp_devices_after_fork(void) {
     nbp_devices *devices = atomic_exchange(&running, NULL);
     if (devices) {
         devices->forked = true;
@@ -31,10 +32,6 @@ static void abandon_in_child(void) {
     for (size_t at = 0; at < NBP_COUNT(back_ends); at++) {
         back_ends[at]->abandon();
     }
-}
-
-static void watch_forks(void) {
-    pthread_atfork(NULL, NULL, abandon_in_child);
 }
 
 static const nbp_back_end *find(const char *name, nbp_error *error) {
@@ -100,25 +97,18 @@ static void attach(void) {
 
 nbp_devices *nbp_devices_start(const nbp_device_settings *settings, nbp_device_host host,
                                nbp_error *error) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
-    nbp_devices *devices = calloc(1, sizeof *devices), *nobody = NULL;
+    nbp_devices *devices = calloc(1, sizeof *devices);
     if (!devices) {
         nbp_fail_memory(error);
         return NULL;
-    }
-    if (strcmp(settings->device, "none") == 0) {
-        return devices;
     }
     devices->settings = *settings;
     if (!prepare(devices, host, error)) {
         nbp_devices_destroy(&devices);
         return NULL;
     }
-    if (!atomic_compare_exchange_strong(&running, &nobody, devices)) {
-        devices->crowded_out = true;
-        return devices;
-    }
+    assert(!running);
+    running = devices;
     for (size_t at = 0; at < NBP_COUNT(back_ends); at++) {
         if (devices->ledgers[at]) {
             back_ends[at]->start(&devices->settings, devices->ledgers[at]);
@@ -128,36 +118,49 @@ nbp_devices *nbp_devices_start(const nbp_device_settings *settings, nbp_device_h
     return devices;
 }
 
-/* Returns how long it waited for pending work. */
-static int64_t halt(nbp_devices *devices, bool flush) {
+void nbp_devices_flush(nbp_devices *devices) {
+    if (running != devices) {
+        return;
+    }
     nbp_load_watch_stop();
-    int64_t tail_ns = 0;
+    devices->is_flushed = true;
+    for (size_t at = 0; at < NBP_COUNT(back_ends); at++) {
+        devices->tail_ns += devices->ledgers[at] ? back_ends[at]->flush() : 0;
+    }
+}
+
+void nbp_devices_stop(nbp_devices *devices) {
+    if (running != devices) {
+        return;
+    }
+    if (!devices->is_flushed) {
+        nbp_load_watch_stop();
+    }
     for (size_t at = 0; at < NBP_COUNT(back_ends); at++) {
         if (devices->ledgers[at]) {
-            tail_ns += flush ? back_ends[at]->flush() : 0;
             back_ends[at]->stop();
         }
     }
     running = NULL;
-    return tail_ns;
 }
 
-const nbp_device_totals *nbp_devices_stop(nbp_devices *devices, int64_t start_monotonic_ns,
-                                          nbp_profile *profile) {
-    if (devices->crowded_out) {
-        nbp_profile_note(profile, "Device time was not measured: another profile was running.");
-    }
-    if (running != devices) {
-        return &devices->totals;
-    }
-    int64_t tail_ns = halt(devices, true);
-    for (size_t at = 0; at < NBP_COUNT(back_ends); at++) {
+const nbp_device_totals *nbp_devices_publish(nbp_devices *devices, int64_t start_monotonic_ns,
+                                             nbp_profile *profile) {
+    devices->totals.work.count = devices->totals.waits.count = 0;
+    for (size_t at = 0; at < NBP_COUNT(back_ends) && !devices->forked; at++) {
         if (devices->ledgers[at]) {
+            if (running == devices && back_ends[at]->catch_up) {
+                back_ends[at]->catch_up();
+            }
+            pthread_mutex_lock(back_ends[at]->ledger_lock);
             nbp_ledger_publish(devices->ledgers[at], start_monotonic_ns, &devices->totals, profile);
+            pthread_mutex_unlock(back_ends[at]->ledger_lock);
         }
     }
-    if (devices->totals.measured) {
-        profile->device_tail_ns = tail_ns;
+    if (devices->totals.measured && devices->is_flushed) {
+        profile->device_tail_ns = devices->tail_ns;
+    } else if (devices->totals.measured) {
+        nbp_profile_note(profile, "Device work that the driver had not yet reported is missing.");
     }
     return &devices->totals;
 }
@@ -167,9 +170,7 @@ void nbp_devices_destroy(nbp_devices **owner) {
     if (!devices) {
         return;
     }
-    if (running == devices) {
-        halt(devices, false);
-    }
+    nbp_devices_stop(devices);
     /* The fork may have caught another thread halfway through a ledger, so a child frees none. */
     for (size_t at = 0; at < NBP_COUNT(back_ends) && !devices->forked; at++) {
         nbp_ledger_destroy(&devices->ledgers[at]);

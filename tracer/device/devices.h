@@ -15,13 +15,13 @@ typedef uint64_t nbp_site;
 typedef struct {
     /* The calling thread's site. For a thread with no Python frames, the cell's. */
     nbp_site (*current_site)(void *context);
-    /* The calling thread's name in the timeline. It outlives nbp_devices_stop. */
+    /* The calling thread's name in the timeline. It lives until nbp_devices_destroy. */
     const char *(*current_track)(void *context);
     void *context;
 } nbp_device_host;
 
 typedef struct {
-    const char *device;     /* "auto", "none" or a back end's name */
+    const char *device;     /* "auto" or a back end's name; "none" never gets this far */
     const char *cupti_path; /* NULL: look for it */
     int64_t max_device_records;
     int64_t max_events; /* 0: no timeline */
@@ -47,15 +47,24 @@ typedef struct {
 
 typedef struct nbp_devices nbp_devices;
 
-/* Fails when a back end that was asked for by name cannot start. */
+/* No other may be running. Fails when a back end that was asked for by name cannot start. */
 nbp_devices *nbp_devices_start(const nbp_device_settings *settings, nbp_device_host host,
                                nbp_error *error);
 
-/* Waits once for pending work and stops the back ends. Gives the profile its `devices`,
- * `device_tail_ns`, notes and device events, whose times count from `start_monotonic_ns` on
- * CLOCK_MONOTONIC. The totals live until nbp_devices_destroy. */
-const nbp_device_totals *nbp_devices_stop(nbp_devices *devices, int64_t start_monotonic_ns,
-                                          nbp_profile *profile);
+/* Takes no more work, and waits once for what is pending. */
+void nbp_devices_flush(nbp_devices *devices);
+
+/* Takes the back ends' hooks out, with or without a flush. */
+void nbp_devices_stop(nbp_devices *devices);
+
+/* Gives the profile its `devices`, `device_tail_ns`, notes and device events, whose times count
+ * from `start_monotonic_ns` on CLOCK_MONOTONIC. Before the stop, that is the work that has finished
+ * so far. The totals live until the next call. */
+const nbp_device_totals *nbp_devices_publish(nbp_devices *devices, int64_t start_monotonic_ns,
+                                             nbp_profile *profile);
+
+/* In a forked child: drops the recording. */
+void nbp_devices_after_fork(void);
 
 /* Also right without a stop, and in a forked child. */
 void nbp_devices_destroy(nbp_devices **devices);

@@ -207,7 +207,7 @@ void nbp_ledger_note(nbp_ledger *ledger, const char *format, ...) {
 }
 
 static void publish_totals(nbp_ledger *ledger, nbp_device_totals *totals, nbp_profile *profile) {
-    totals->measured |= ledger->measured;
+    totals->measured |= ledger->measured || ledger->work.count;
     for (size_t at = 0; at < ledger->work.count; at++) {
         nbp_device_work *row = nbp_array_push(&totals->work);
         if (row) {

@@ -71,7 +71,7 @@ void nbp_ledger_drop(nbp_ledger *ledger, int64_t count);
 void nbp_ledger_note(nbp_ledger *ledger, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* Adds everything to `totals` and `profile`, as nbp_devices_stop describes. */
+/* Adds everything to `totals` and `profile`, as nbp_devices_publish describes. */
 void nbp_ledger_publish(nbp_ledger *ledger, int64_t start_monotonic_ns, nbp_device_totals *totals,
                         nbp_profile *profile);
 

@@ -15,13 +15,15 @@ static pthread_key_t ending_key;
 static nbp_layer_tracer *tracer;
 static nbp_layers_settings settings;
 static uint64_t callback_handle, runs;
-static pthread_t stopped_by;
 static _Atomic uint64_t current_run; /* 0 while nothing is recorded */
 
-static _Thread_local struct {
+typedef struct {
     nbp_walker walker;
-    uint64_t run; /* that the walker is of */
-} own;
+    uint64_t run;     /* that the walker is of */
+    uint32_t account; /* as of its last event: an allocator may ask while its scopes are moving */
+} thread_state;
+
+static _Thread_local thread_state own;
 
 static void lock(void) {
     pthread_mutex_lock(&mutex);
@@ -31,14 +33,13 @@ static void unlock(void) {
     pthread_mutex_unlock(&mutex);
 }
 
-static void free_walker(void *walker) {
-    nbp_array_free(&((nbp_walker *)walker)->scopes);
+static void free_walker(void *state) {
+    nbp_array_free(&((thread_state *)state)->walker.scopes);
     own.run = 0;
 }
 
 static void set_up(void) {
     pthread_key_create(&ending_key, free_walker);
-    pthread_atfork(lock, unlock, unlock);
 }
 
 /* Unless it returns NULL, it has taken the mutex, and end_event must follow. */
@@ -62,13 +63,15 @@ static nbp_walker *begin_event(int64_t now_ticks) {
     }
     if (own.run != current_run) {
         own.run = current_run;
-        pthread_setspecific(ending_key, walker);
+        own.account = NBP_OUTSIDE;
+        pthread_setspecific(ending_key, &own);
         nbp_walker_begin(walker);
     }
     return walker;
 }
 
 static void end_event(const nbp_walker *walker) {
+    own.account = nbp_walker_account(walker);
     unlock();
     nbp_this_thread->probe_ticks += nbp_ticks() - walker->now_ticks;
 }
@@ -113,17 +116,11 @@ static void on_end(const void *record, void *context) {
     nbp_layers_leave(record);
 }
 
-bool nbp_layers_start(const nbp_layers_settings *wanted) {
+void nbp_layers_open(const nbp_layers_settings *wanted) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, set_up);
-    nbp_layer_tracer *fresh = nbp_layer_tracer_new(wanted->most_spans);
-    if (!fresh) {
-        return false;
-    }
     lock();
-    tracer = fresh;
     settings = *wanted;
-    current_run = ++runs;
     unlock();
     if (wanted->torch) {
         callback_handle = wanted->torch->api.add_callback((nbp_torch_callback){
@@ -134,34 +131,40 @@ bool nbp_layers_start(const nbp_layers_settings *wanted) {
             .needs_inputs = true,
         });
     }
-    return true;
+}
+
+void nbp_layers_start(nbp_layer_tracer *fresh) {
+    lock();
+    tracer = fresh;
+    current_run = ++runs;
+    unlock();
 }
 
 void nbp_layers_stop(void) {
     nbp_layers_leave(NULL); /* a step may end inside a module */
     lock();
-    bool was_running = atomic_exchange(&current_run, 0);
-    stopped_by = pthread_self();
+    current_run = 0;
+    tracer = NULL;
     unlock();
-    if (was_running && settings.torch) {
+}
+
+void nbp_layers_close(void) {
+    if (settings.torch) {
         settings.torch->api.remove_callback(callback_handle);
     }
 }
 
-bool nbp_layers_publish(nbp_profile *profile, nbp_layer_outcome outcome) {
+bool nbp_layers_publish(nbp_profile *profile, const nbp_layer_tracer *recorded,
+                        const nbp_layer_outcome *outcome) {
     lock();
-    outcome.has_ops = settings.torch;
-    bool is_ours = tracer && !current_run && pthread_equal(stopped_by, pthread_self());
-    bool ok = !is_ours || nbp_layer_rows_fill(profile, tracer, &outcome);
+    bool ok = nbp_layer_rows_fill(profile, recorded, outcome);
     unlock();
     return ok;
 }
 
-void nbp_layers_discard(void) {
-    nbp_layers_stop();
-    lock();
-    nbp_layer_tracer_destroy(&tracer);
-    unlock();
+void nbp_layers_after_fork(void) {
+    mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    current_run = 0;
 }
 
 nbp_layers_position nbp_layers_where(void) {
@@ -212,6 +215,8 @@ void nbp_layers_leave(const void *token) {
     }
 }
 
+/* Not through `own`, whose first use on a thread can call malloc. */
 uint32_t nbp_layers_current_account(void) {
-    return current_run && own.run == current_run ? nbp_walker_account(&own.walker) : NBP_OUTSIDE;
+    const thread_state *state = current_run ? pthread_getspecific(ending_key) : NULL;
+    return state && state->run == current_run ? state->account : NBP_OUTSIDE;
 }

@@ -10,7 +10,6 @@
 
 typedef struct {
     const nbp_torch_layout *torch; /* NULL: modules only. It must last as long as the process */
-    int64_t most_spans;
     bool (*is_python_thread)(void);
 } nbp_layers_settings;
 
@@ -21,17 +20,19 @@ typedef struct {
     bool is_recomputed; /* called by the backward pass, as for a checkpoint */
 } nbp_layers_position;
 
-/* False when memory runs out. */
-bool nbp_layers_start(const nbp_layers_settings *settings);
+/* These two add and remove our callback in libtorch. */
+void nbp_layers_open(const nbp_layers_settings *settings);
+void nbp_layers_close(void);
 
-/* Takes no more events, and keeps the result for this thread to publish. */
+/* Between these two, events go to `tracer`. */
+void nbp_layers_start(nbp_layer_tracer *tracer);
 void nbp_layers_stop(void);
 
-/* Does nothing unless this thread stopped a recording. Fills in `has_ops` itself. */
-bool nbp_layers_publish(nbp_profile *profile, nbp_layer_outcome outcome);
+/* nbp_layer_rows_fill, for a tracer that may still be taking events. */
+bool nbp_layers_publish(nbp_profile *profile, const nbp_layer_tracer *tracer,
+                        const nbp_layer_outcome *outcome);
 
-/* Stops first, if need be. */
-void nbp_layers_discard(void);
+void nbp_layers_after_fork(void);
 
 nbp_layers_position nbp_layers_where(void);
 uint32_t nbp_layers_add(nbp_layer layer);
@@ -41,7 +42,7 @@ void nbp_layers_enter(const void *token, uint32_t layer, int64_t since_ticks);
 void nbp_layers_enter_compiler(const void *token);
 void nbp_layers_leave(const void *token);
 
-/* The calling thread's account, for a site. Takes no lock. */
+/* The calling thread's account, for a site. Safe inside an allocator. */
 uint32_t nbp_layers_current_account(void);
 
 #endif

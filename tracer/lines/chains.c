@@ -15,6 +15,7 @@ static bool add(nbp_chains *chains, nbp_chain filled) {
 
 bool nbp_chains_init(nbp_chains *chains, nbp_sources *sources) {
     *chains = (nbp_chains){.sources = sources};
+    chains->all.arena = chains->ticks.arena = chains->index.arena = sources->rows.arena;
     return add(chains, (nbp_chain){.outer_row = NBP_NOWHERE, .inner_row = NBP_NOWHERE});
 }
 

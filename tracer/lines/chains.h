@@ -30,7 +30,7 @@ typedef struct {
     bool is_full; /* some chains were cut short */
 } nbp_chains;
 
-/* Returns false when memory runs out. */
+/* It grows in the arena of `sources`. Returns false when memory runs out. */
 bool nbp_chains_init(nbp_chains *chains, nbp_sources *sources);
 void nbp_chains_free(nbp_chains *chains);
 

@@ -1,6 +1,6 @@
 /* Turns what the line tracer recorded into rows of a profile. After the stop; no GIL.
  *
- * Both return false when memory runs out. */
+ * Returns false when memory runs out. */
 #ifndef NBP_TRACER_LINES_LINE_ROWS_H
 #define NBP_TRACER_LINES_LINE_ROWS_H
 
@@ -9,9 +9,5 @@
 
 bool nbp_line_rows_fill(nbp_profile *profile, const nbp_line_tracer *tracer,
                         const nbp_outcome *outcome);
-
-/* `device_ops`, which name their launching line in either view. */
-bool nbp_line_rows_fill_device_ops(nbp_profile *profile, const nbp_chains *chains,
-                                   const nbp_device_totals *devices);
 
 #endif

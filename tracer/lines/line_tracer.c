@@ -69,21 +69,47 @@ static void correct_delays(nbp_line_tracer *tracer, int64_t all_probe_ticks) {
     }
 }
 
+/* For a tracer that nothing changes any more. */
+static void settle(nbp_line_tracer *tracer, int64_t now_ticks) {
+    correct_probe_cost(tracer);
+    correct_delays(tracer, nbp_threads_probe_ticks() - tracer->start_probe_ticks);
+    nbp_sources *sources = tracer->chains->sources;
+    for (size_t row = 0; row < sources->rows.count; row++) {
+        settle_awaits(&sources->rows.items[row], now_ticks);
+    }
+}
+
 void nbp_line_tracer_stop(nbp_line_tracer *tracer, int64_t now_ticks) {
-    int64_t all_probe_ticks = nbp_threads_probe_ticks() - tracer->start_probe_ticks;
     nbp_threads_lock();
     for (nbp_thread *thread = nbp_threads; thread; thread = thread->next) {
         turn(tracer, thread, now_ticks, 0);
     }
     active = NULL;
     nbp_thread_ending = NULL;
-    correct_probe_cost(tracer);
-    correct_delays(tracer, all_probe_ticks);
     nbp_threads_unlock();
-    nbp_sources *sources = tracer->chains->sources;
-    for (size_t row = 0; row < sources->rows.count; row++) {
-        settle_awaits(&sources->rows.items[row], now_ticks);
+    settle(tracer, now_ticks);
+}
+
+bool nbp_line_tracer_copy(nbp_line_tracer *tracer, int64_t now_ticks,
+                          nbp_line_tracer_snapshot *copy) {
+    nbp_threads_lock();
+    bool has_probes = active == tracer;
+    for (nbp_thread *thread = nbp_threads; has_probes && thread; thread = thread->next) {
+        turn(tracer, thread, now_ticks, nbp_stretch_stratum(&thread->line_stretch));
     }
+    *copy = (nbp_line_tracer_snapshot){
+        .tracer = *tracer, .chains = *tracer->chains, .sources = *tracer->chains->sources};
+    bool ok = nbp_array_unshare(&copy->tracer.shares.seen, &copy->arena) &&
+              nbp_array_unshare(&copy->chains.all, &copy->arena) &&
+              nbp_array_unshare(&copy->chains.ticks, &copy->arena) &&
+              nbp_array_unshare(&copy->sources.rows, &copy->arena);
+    nbp_threads_unlock();
+    copy->tracer.chains = &copy->chains;
+    copy->chains.sources = &copy->sources;
+    if (ok && has_probes) {
+        settle(&copy->tracer, now_ticks);
+    }
+    return ok;
 }
 
 void nbp_line_tracer_observe(nbp_line_tracer *tracer, nbp_thread *thread, nbp_line_event event) {

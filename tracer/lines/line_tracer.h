@@ -32,6 +32,18 @@ void nbp_line_tracer_start(nbp_line_tracer *tracer, int64_t now_ticks);
 /* Ends every thread's stretch and every await. The sampler must have stopped. */
 void nbp_line_tracer_stop(nbp_line_tracer *tracer, int64_t now_ticks);
 
+/* A running tracer as it would be had it stopped. It shares the plans, and so their counters. */
+typedef struct {
+    nbp_line_tracer tracer;
+    nbp_chains chains;
+    nbp_sources sources;
+    nbp_arena arena; /* the caller frees it, whatever the result */
+} nbp_line_tracer_snapshot;
+
+/* Returns false when memory runs out. */
+bool nbp_line_tracer_copy(nbp_line_tracer *tracer, int64_t now_ticks,
+                          nbp_line_tracer_snapshot *copy);
+
 typedef enum {
     NBP_LINE_BEGINS,
     NBP_FRAME_ENDS, /* time goes to the caller from now on */

@@ -2,6 +2,10 @@
 
 #include "tracer/recording/thread.h"
 
+void nbp_sources_use_arena(nbp_sources *sources, nbp_arena *arena) {
+    sources->rows.arena = sources->plans.arena = arena;
+}
+
 bool nbp_sources_add_row(nbp_sources *sources, const char *file, int32_t line, const char *text) {
     nbp_source_row filled = {.file = nbp_names_keep(&sources->names, file),
                              .text = nbp_names_keep(&sources->names, text),

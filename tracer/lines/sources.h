@@ -22,6 +22,9 @@ typedef struct {
     nbp_names names;
 } nbp_sources;
 
+/* Makes what grows under the lock grow in `arena`. */
+void nbp_sources_use_arena(nbp_sources *sources, nbp_arena *arena);
+
 /* These return false when memory runs out. The second takes `plan` over either way. */
 bool nbp_sources_add_row(nbp_sources *sources, const char *file, int32_t line, const char *text);
 bool nbp_sources_add_plan(nbp_sources *sources, const void *code, nbp_plan *plan);

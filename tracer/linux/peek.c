@@ -28,6 +28,9 @@ static const char *block_at(nbp_peek *peek, uintptr_t address) {
 }
 
 bool nbp_peek_read(nbp_peek *peek, const void *address, void *copy, size_t size_bytes) {
+    if (!peek) {
+        return memcpy(copy, address, size_bytes);
+    }
     for (size_t done = 0; done < size_bytes;) {
         uintptr_t from = (uintptr_t)address + done;
         size_t offset = from % NBP_PEEK_BLOCK_BYTES, part = NBP_PEEK_BLOCK_BYTES - offset;

@@ -25,6 +25,8 @@ bool nbp_peek_is_allowed(void);
 
 /* Call before the first read, and whenever memory may have changed. */
 void nbp_peek_reset(nbp_peek *peek);
+
+/* With a NULL `peek` it reads directly, for memory that is known to stand still. */
 bool nbp_peek_read(nbp_peek *peek, const void *address, void *copy, size_t size_bytes);
 
 #endif

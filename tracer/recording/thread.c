@@ -12,7 +12,7 @@ nbp_thread *nbp_threads;
 nbp_latest_thread nbp_latest;
 void (*nbp_thread_ending)(nbp_thread *thread);
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static pthread_key_t ending_key;
 static int64_t ended_probe_ticks;
@@ -27,6 +27,10 @@ bool nbp_threads_try_lock(void) {
 
 void nbp_threads_unlock(void) {
     pthread_mutex_unlock(&lock);
+}
+
+bool nbp_threads_lock_unless_held(void) {
+    return pthread_mutex_lock(&lock) == 0;
 }
 
 static int64_t all_probe_ticks(void) {
@@ -63,15 +67,25 @@ static void unregister(void *record) {
     free(thread);
 }
 
-static void after_fork_in_child(void) {
-    atomic_store(&nbp_latest.thread_pointer, NULL);
-    nbp_threads_unlock();
-}
-
 static void set_up(void) {
     pthread_key_create(&ending_key, unregister);
-    /* A child must not inherit the lock from a thread that it does not have. */
-    pthread_atfork(nbp_threads_lock, nbp_threads_unlock, after_fork_in_child);
+}
+
+nbp_thread *nbp_thread_if_registered(void) {
+    pthread_once(&once, set_up);
+    return pthread_getspecific(ending_key);
+}
+
+/* The other records are not freed: the fork may have caught their threads halfway through them. */
+void nbp_threads_after_fork(void) {
+    lock = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+    nbp_thread_ending = NULL;
+    atomic_store(&nbp_latest.thread_pointer, NULL);
+    nbp_thread *own = nbp_threads = nbp_thread_if_registered();
+    if (own) {
+        *own = (nbp_thread){.calls = own->calls, .id = nbp_cpu_thread_id()};
+        own->calls.count = 0;
+    }
 }
 
 nbp_thread *nbp_thread_register(void) {

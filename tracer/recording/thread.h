@@ -2,7 +2,10 @@
  *
  * A thread writes its own record, under the GIL. The sampler and the device back ends have no GIL,
  * so they hold nbp_threads_lock while they read a record or the line tables, and a thread holds it
- * while it changes those tables. Nobody waits for the GIL while holding the lock. */
+ * while it changes those tables.
+ *
+ * An allocator's hook may ask for the lock. So its holder never waits for the GIL or another lock,
+ * and never calls malloc or free: whatever grows under the lock lives in an arena. */
 #ifndef NBP_TRACER_RECORDING_THREAD_H
 #define NBP_TRACER_RECORDING_THREAD_H
 
@@ -60,6 +63,13 @@ void nbp_threads_lock(void);
 bool nbp_threads_try_lock(void);
 void nbp_threads_unlock(void);
 
+/* For code that may have interrupted the lock's holder. Returns false if this thread holds it. */
+bool nbp_threads_lock_unless_held(void);
+
+/* In a forked child: leaves only the calling thread's record, with its new id and nothing under
+ * way. */
+void nbp_threads_after_fork(void);
+
 /* All that the probes have cost one thread so far, those of other threads too. */
 static inline int64_t nbp_thread_probe_ticks(const nbp_thread *thread) {
     return thread->probe_ticks + thread->call_probe_ticks;
@@ -76,6 +86,10 @@ int64_t nbp_threads_probe_ticks(void);
 void nbp_threads_settle_delays(void);
 
 nbp_thread *nbp_thread_register(void);
+
+/* The calling thread's record, if it has one. A thread's first use of nbp_this_thread can call
+ * malloc, and this cannot. */
+nbp_thread *nbp_thread_if_registered(void);
 
 /* The calling thread's record. NULL when memory runs out. */
 static inline nbp_thread *nbp_thread_get(void) {

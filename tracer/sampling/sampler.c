@@ -7,7 +7,6 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     FOLLOW_EVERY = 16,
@@ -22,7 +21,6 @@ struct nbp_sampler {
     pthread_mutex_t lock;
     pthread_cond_t stop_asked;
     bool stopping;
-    pid_t process_id;
     nbp_pace pace;
     int64_t start_ticks;
     nbp_sample_function *sample;
@@ -92,7 +90,6 @@ nbp_sampler *nbp_sampler_start(nbp_pace pace, nbp_sample_function *sample, void 
         return NULL;
     }
     *sampler = (nbp_sampler){.lock = PTHREAD_MUTEX_INITIALIZER,
-                             .process_id = getpid(),
                              .pace = pace,
                              .start_ticks = nbp_ticks(),
                              .sample = sample,
@@ -118,7 +115,7 @@ nbp_sampler *nbp_sampler_start(nbp_pace pace, nbp_sample_function *sample, void 
 
 void nbp_sampler_stop(nbp_sampler **owner) {
     nbp_sampler *sampler = *owner;
-    if (sampler && sampler->process_id == getpid()) {
+    if (sampler) {
         pthread_mutex_lock(&sampler->lock);
         sampler->stopping = true;
         pthread_cond_signal(&sampler->stop_asked);
@@ -126,6 +123,10 @@ void nbp_sampler_stop(nbp_sampler **owner) {
         pthread_join(sampler->thread, NULL);
         pthread_cond_destroy(&sampler->stop_asked);
     }
-    free(sampler);
+    nbp_sampler_forget(owner);
+}
+
+void nbp_sampler_forget(nbp_sampler **owner) {
+    free(*owner);
     *owner = NULL;
 }

@@ -17,7 +17,10 @@ typedef struct nbp_sampler nbp_sampler;
 /* Returns NULL when the system gives no thread. */
 nbp_sampler *nbp_sampler_start(nbp_pace pace, nbp_sample_function *sample, void *context);
 
-/* Returns after the last sample. Also right in a forked child, which has no such thread. */
+/* Returns after the last sample. */
 void nbp_sampler_stop(nbp_sampler **sampler);
+
+/* For a forked child, which has no such thread. */
+void nbp_sampler_forget(nbp_sampler **sampler);
 
 #endif

@@ -39,6 +39,10 @@ typedef struct {
     double ticks, variance;
 } nbp_estimate;
 
+static inline void nbp_shares_use_arena(nbp_shares *shares, nbp_arena *arena) {
+    shares->seen.arena = shares->index.arena = arena;
+}
+
 /* A sample that finds no memory is left out, which only widens the error. */
 void nbp_shares_add(nbp_shares *shares, nbp_stratum stratum, uint32_t bucket, int64_t weight);
 

@@ -5,16 +5,22 @@ So we use the hooks that those profilers use themselves, and cuml.accel's totals
 """
 
 import sys
-import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from typing import Any
+from typing import Any, Protocol
 
-from nbprof._core import rapids
-from nbprof._core.profile import Data
+from nbprof._core.tracer import retry_on_interrupt
 
 
-def _hook_cuml(counter: rapids.Counter, undo: ExitStack) -> bool:
+class Counter(Protocol):
+    """What the collector gives us. It is also a cuml.accel Callback."""
+
+    def routing_hook(self, original: Callable[..., Any], first_operand: int, /) -> Callable[..., Any]: ...
+    def fallback_hook(self, original: Callable[..., Any], /) -> Callable[..., Any]: ...
+    def add_sum(self, name: str, on_gpu: bool, calls: int, seconds: float, reason: str | None = None, /) -> None: ...
+
+
+def _hook_cuml(counter: Counter, undo: ExitStack) -> bool:
     profilers = sys.modules.get("cuml.accel.profilers")
     callbacks = getattr(profilers, "_CALLBACKS", None)
     interface = getattr(profilers, "Callback", None)
@@ -30,7 +36,7 @@ def _hook_cuml(counter: rapids.Counter, undo: ExitStack) -> bool:
     return True
 
 
-def _add_cuml_totals(counter: rapids.Counter, totals: dict[str, Any]) -> None:
+def _add_cuml_totals(counter: Counter, totals: dict[str, Any]) -> None:
     with suppress(AttributeError, TypeError, ValueError):
         for name, stats in list(totals.items()):
             counter.add_sum(name, True, stats.gpu_calls, stats.gpu_time)
@@ -46,7 +52,7 @@ def _replace(name: str, original: object, hook: object) -> None:
             setattr(module, name, hook)
 
 
-def _hook_cudf(counter: rapids.Counter, undo: ExitStack) -> bool:
+def _hook_cudf(counter: Counter, undo: ExitStack) -> bool:
     proxies = sys.modules.get("cudf.pandas.fast_slow_proxy")
     route = getattr(proxies, "_fast_slow_function_call", None)
     # Its parameters are the function, in later versions a transfer block, and then *operands.
@@ -65,9 +71,6 @@ def _hook_cudf(counter: rapids.Counter, undo: ExitStack) -> bool:
 # Each accelerator's module, how to hook it, and the attribute that says whether it is active.
 ACCELERATORS = {"cuml.accel": (_hook_cuml, "enabled"), "cudf.pandas": (_hook_cudf, "LOADED")}
 
-# Held by the watch that has the hooks.
-_hooks_lock = threading.Lock()
-
 
 def _is_active(name: str) -> bool:
     module = sys.modules.get(name)
@@ -75,33 +78,29 @@ def _is_active(name: str) -> bool:
     return bool(active() if callable(active) else active)
 
 
-class Watch:
-    """Hooks the accelerators that are imported, active or not, so that one switched on in the cell is counted."""
+class Hooks:
+    """The adapter of the RAPIDS collector. It imports nothing, and notices an accelerator that the cell loads."""
 
-    def __init__(self, current_line: Callable[[], int | None]) -> None:
-        self._counter = rapids.Counter(current_line)
+    def __init__(self) -> None:
         self._undo = ExitStack()
         self._gaps = dict.fromkeys(ACCELERATORS, "were not counted: another profile was already counting them")
-        if not _hooks_lock.acquire(blocking=False):
-            return
-        self._undo.callback(_hooks_lock.release)
-        for name, (hook, _) in ACCELERATORS.items():
-            if not sys.modules.get(name):
-                self._gaps[name] = "were not counted: it was loaded during the profile. Load it in an earlier cell"
-            elif hook(self._counter, self._undo):
-                del self._gaps[name]
-            else:
-                version = getattr(sys.modules.get(name.partition(".")[0]), "__version__", "unknown")
-                self._gaps[name] = f"are on no line, and may be missing: nbprof does not know version {version}"
 
-    def finish(self, data: Data) -> None:
+    def install(self, counter: Counter) -> None:
+        """Hook the accelerators that are imported, active or not, so that one switched on in the cell is counted."""
+        with ExitStack() as undo:
+            for name, (hook, _) in ACCELERATORS.items():
+                if not sys.modules.get(name):
+                    self._gaps[name] = "were not counted: it was loaded during the profile. Load it in an earlier cell"
+                elif hook(counter, undo):
+                    del self._gaps[name]
+                else:
+                    version = getattr(sys.modules.get(name.partition(".")[0]), "__version__", "unknown")
+                    self._gaps[name] = f"are on no line, and may be missing: nbprof does not know version {version}"
+            self._undo = undo.pop_all()
+
+    @retry_on_interrupt
+    def remove(self) -> None:
         self._undo.close()
-        self._counter.finish(data)
-        for name, gap in self._gaps.items():
-            if _is_active(name):
-                data.note(f"The calls that {name} routed {gap}.")
 
-
-def start(current_line: Callable[[], int | None]) -> Watch:
-    """Imports nothing. There is a watch even without RAPIDS, to notice an accelerator that the cell loads."""
-    return Watch(current_line)
+    def notes(self) -> list[str]:
+        return [f"The calls that {name} routed {gap}." for name, gap in self._gaps.items() if _is_active(name)]

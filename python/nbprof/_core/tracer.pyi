@@ -1,7 +1,7 @@
 import ast
 from collections.abc import Callable
 from types import CodeType
-from typing import TypeVar, final
+from typing import TypeVar
 
 from nbprof._core.profile import Data
 
@@ -15,10 +15,11 @@ _Method = TypeVar("_Method", bound=Callable[..., None])
 def retry_on_interrupt(method: _Method, /) -> _Method:
     """For a method that must reach its end: after a KeyboardInterrupt it is called once more, and that is raised."""
 
-@final
-class Recorder:
-    def __new__(
-        cls,
+class Recording:
+    """The C half of nbprof._recording._recording.Recording."""
+
+    def __init__(
+        self,
         *,
         lines: bool,
         calls: bool,
@@ -29,31 +30,40 @@ class Recorder:
         cupti_path: str | None,
         max_device_records: int,
         origins: list[tuple[str, int]],
-    ) -> Recorder:
-        """`max_events` is 0 for no timeline. The first of `origins` that starts a file's name says whose it is."""
+        adapters: dict[str, object],
+    ) -> None:
+        """`max_events` is 0 for no timeline. The first of `origins` that starts a file's name says whose it is.
 
-    def add_rows(self, file: str, rows: list[tuple[int, str]], /) -> int:
+        `adapters` turns on the collectors that need one, by their names.
+        """
+
+    def _add_rows(self, file: str, rows: list[tuple[int, str]], /) -> int:
         """Add rows to the line view, each a line's number and text. Returns the index of the first."""
 
-    def set_traced(self, first: int, end: int, is_traced: bool, /) -> None:
+    def _set_traced(self, first: int, end: int, is_traced: bool, /) -> None:
         """Rows start as not traced: where nothing is seen they show as not measured, and not as 0."""
 
-    def add_text(self, tree: ast.Module | None, rows: list[int], /) -> int:
+    def _add_text(self, tree: ast.Module | None, rows: list[int], /) -> int:
         """Add a parsed text, with the row of each of its lines from line 0, or -1. Returns its number."""
 
-    def add_code(self, code: CodeType, text: int, is_top_level: bool, /) -> None:
+    def _add_code(self, code: CodeType, text: int, is_top_level: bool, /) -> None:
         """Trace `code` and the code inside it, which were compiled from that text."""
 
-    def start(self, outermost: CodeType | None, /) -> None:
+    def _start(self, outermost: CodeType | None, /) -> None:
         """`outermost` is the running code that a `with` block stands in."""
 
-    def halt(self) -> None:
-        """End the run, if it has not ended."""
+    def _halt(self) -> None:
+        """End the run, if it has not ended, and wait for the device."""
 
-    def stop(self) -> Data:
-        """Halt, wait for the device, and close. A second call gives the same."""
+    def _result(self) -> Data | None:
+        """The profile, or a snapshot if it is still running. None in a forked child, and once it is closed."""
 
-    def close(self) -> None: ...
-    def elapsed_ns(self) -> int: ...
-    def current_line(self) -> int | None:
-        """The row of the innermost traced line that the calling thread is on."""
+    @property
+    def _is_live(self) -> bool:
+        """It is running, or can still start."""
+
+    def close(self) -> None:
+        """Take every hook out, and free it."""
+
+    def elapsed_ns(self) -> int:
+        """0 unless it is running."""

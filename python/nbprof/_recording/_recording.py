@@ -1,7 +1,6 @@
-"""Hands the tracer its options, its source and its code objects."""
+"""One run under the tracer. C has its life and its collectors; this half finds the source and the code to trace."""
 
 import ast
-import os
 from collections.abc import Iterable, Mapping
 from types import CodeType
 from typing import Any
@@ -16,18 +15,8 @@ from nbprof._sources._callables import Wanted
 from nbprof._sources._copies import Copies
 from nbprof._sources._sources import Source
 
-_running: set["Recording"] = set()
 
-
-def _leave_the_child_alone() -> None:
-    for recording in tuple(_running):
-        recording.close()
-
-
-os.register_at_fork(after_in_child=_leave_the_child_alone)
-
-
-class Recording:
+class Recording(tracer.Recording):
     """Add the cell first, so that its rows come first. Raises ValueError for what the options name and is not there."""
 
     def __init__(self, options: ProfileOptions, views: set[str], namespace: Mapping[str, Any] | None = None) -> None:
@@ -50,22 +39,24 @@ class Recording:
             self.note("--depth and --min-share prune the layer tree, which only --layers records.")
         self._cell: Source | None = None
         self._text = 0
-        self._dispatches: _rapids.Watch | None = None
+        self._data: Data | None = None
+        self._rapids = _rapids.Hooks()
+        adapters: dict[str, object] = {"rapids": self._rapids}
+        if options.layers and options.enable:
+            adapters["layers"] = Layers(self.note)
         has_timeline = options.timeline or options.save_path is not None
-        max_events = setting(options, "max_events") if has_timeline else 0
-        self._layers = Layers(max_events, self.note) if options.layers and options.enable else None
-        self._recorder = tracer.Recorder(
+        super().__init__(
             lines=self._traces_lines,
             calls="functions" in views,
             sample=options.sample,
             sample_interval_ns=setting(options, "sample_interval_us") * 1000,
-            max_events=max_events,
+            max_events=setting(options, "max_events") if has_timeline else 0,
             device=options.device,
             cupti_path=setting(options, "cupti_path") or None,
             max_device_records=setting(options, "max_device_records"),
             origins=_origins.rules(),
+            adapters=adapters,
         )
-        self._is_open, self._has_result = True, False
 
     def note(self, sentence: str) -> None:
         self._notes.append(sentence)
@@ -73,17 +64,17 @@ class Recording:
     def add_cell(self, source: Source) -> None:
         """Give the cell its rows. Those of no text, as from `add_text`, are shown as not measured."""
         self._cell = source
-        self._recorder.add_rows(source.file, list(enumerate(source.typed, 1)))
+        self._add_rows(source.file, list(enumerate(source.typed, 1)))
 
     def add_text(self, tree: ast.Module | None, numbers: Iterable[int]) -> int:
         """Add a part of the cell, as parsed. Without a tree its lines get time, and no hits."""
         assert self._cell is not None
         count = len(self._cell.typed)
         rows = [-1, *(number - 1 if number <= count else -1 for number in numbers)]
-        if self._is_open:
+        if self._is_live:
             # Lines that IPython dropped or joined are traced too, and never run.
-            self._recorder.set_traced(0, count if tree else max(rows) + 1, True)
-            self._text = self._recorder.add_text(tree, rows)
+            self._set_traced(0, count if tree else max(rows) + 1, True)
+            self._text = self._add_text(tree, rows)
         return self._text
 
     def add_source(self, file: str, text: str) -> None:
@@ -97,8 +88,8 @@ class Recording:
 
     def add_code(self, code: CodeType, text: int | None = None, *, top_level: bool = True) -> None:
         """Trace code that was compiled from a text of the cell: the latest, unless told."""
-        if self._is_open:
-            self._recorder.add_code(code, self._text if text is None else text, top_level)
+        if self._is_live:
+            self._add_code(code, self._text if text is None else text, top_level)
             if self._traces_lines:
                 self._copies.watch(code, self._namespace, self._row_of_cell_line)
 
@@ -125,14 +116,14 @@ class Recording:
             except (SyntaxError, ValueError):
                 self.note(f"{source.file} was not traced: it has changed since it was loaded, and does not parse.")
                 return
-            first = self._recorder.add_rows(source.file, [(line, source.typed[line - 1]) for line in sorted(shown)])
+            first = self._add_rows(source.file, [(line, source.typed[line - 1]) for line in sorted(shown)])
             row_of = {line: row for row, line in enumerate(sorted(shown), first)}
-            self._recorder.set_traced(first, first + len(row_of), True)
-            text = self._recorder.add_text(tree, [-1, *(row_of.get(line, -1) for line in source.numbers)])
+            self._set_traced(first, first + len(row_of), True)
+            text = self._add_text(tree, [-1, *(row_of.get(line, -1) for line in source.numbers)])
         rows = {line: row_of[typed] for line, typed in enumerate(source.numbers, 1) if typed in row_of}
         for each in wanted:
             for code in each.codes:
-                self._recorder.add_code(code, text, False)
+                self._add_code(code, text, False)
                 self._copies.watch(code, each.namespace, rows.get)
 
     def start(self) -> None:
@@ -141,51 +132,33 @@ class Recording:
             by_file.setdefault(wanted.source.file, []).append(wanted)
         for group in by_file.values():
             self._add_file(group)
-        self._dispatches = _rapids.start(self._recorder.current_line)
-        _running.add(self)
-        try:
-            if self._layers:
-                self._layers.open()
-            self._recorder.start(self.outermost)
-            if self._layers:
-                self._layers.start()
-        except BaseException:
-            self.close()
-            raise
+        self._start(self.outermost)
 
-    def elapsed_ns(self) -> int:
-        return self._recorder.elapsed_ns() if self._is_open else 0
+    def snapshot(self) -> Data:
+        """The profile so far. The recording goes on."""
+        return self._finish(self._result())
 
     def stop(self) -> Data:
-        if self._is_open:
-            if self._layers:
-                self._layers.stop()
-            self._recorder.halt()
+        """After an interrupt it is called again, and gives the same."""
+        if self._data is None:
+            self._halt()
             for row in self._copies.unseen_rows(self.note):
-                self._recorder.set_traced(row, row + 1, False)
-            self._is_open, self._has_result = False, True
-        if self._has_result:
-            data = self._recorder.stop()
-            self._copies.note_inlined(data)
-        else:
+                self._set_traced(row, row + 1, False)
+            self._data = self._finish(self._result())
+            self.close()
+        return self._data
+
+    def _finish(self, data: Data | None) -> Data:
+        """Add what only this half knows."""
+        if data is None:
             data = profile.empty()
             data.note("Nothing was recorded in this process: it was forked from the one that was being profiled.")
+        else:
+            self._copies.note_inlined(data)
+            for sentence in self._rapids.notes():
+                data.note(sentence)
         if self.is_script:
             data.mark_as_script()
-        self._finish(data)
         for sentence in self._notes:
             data.note(sentence.encode(errors="replace").decode())
         return data
-
-    def _finish(self, data: Data) -> None:
-        _running.discard(self)
-        if self._layers:
-            self._layers.close()
-        dispatches, self._dispatches = self._dispatches, None
-        if dispatches:
-            dispatches.finish(data)
-
-    def close(self) -> None:
-        self._is_open = self._has_result = False
-        self._recorder.close()
-        self._finish(profile.empty())

@@ -17,7 +17,6 @@ _MOST_STEPS = 100_000
 
 # What step() calls: one function for each session that counts its steps.
 _listeners: list[Callable[[], None]] = []
-os.register_at_fork(after_in_child=_listeners.clear)
 
 
 def step() -> None:
@@ -27,8 +26,8 @@ def step() -> None:
             listener()
 
 
-class Recorder(Protocol):
-    """What a session needs of a recording."""
+class Recordable(Protocol):
+    """A Recording, or the run of a whole notebook."""
 
     def start(self) -> None: ...
     def stop(self) -> Data:
@@ -61,7 +60,7 @@ class Session:
     The constructor raises ValueError or OSError for options that cannot be met. `options` come from `resolve`.
     """
 
-    def __init__(self, options: ProfileOptions, *, magic: bool, recording: Recorder) -> None:
+    def __init__(self, options: ProfileOptions, *, magic: bool, recording: Recordable) -> None:
         self.profile = Profile()
         self._options = options
         self._recording = recording
@@ -132,6 +131,8 @@ class Session:
         self._recording.close()
 
     def _end_step(self) -> None:
+        if os.getpid() != self._process:
+            return
         self._step += 1
         if self._running:
             now_ns = self._recording.elapsed_ns()

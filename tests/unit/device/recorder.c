@@ -32,7 +32,9 @@ recorder start_recording(nbp_device_settings settings) {
 }
 
 void stop_recording(recorder *run) {
-    run->totals = nbp_devices_stop(run->devices, run->start_ns, run->profile);
+    nbp_devices_flush(run->devices);
+    nbp_devices_stop(run->devices);
+    run->totals = nbp_devices_publish(run->devices, run->start_ns, run->profile);
 }
 
 void free_recording(recorder *run) {

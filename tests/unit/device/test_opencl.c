@@ -584,6 +584,7 @@ static void a_forked_child_neither_waits_nor_measures(void **state) {
     cl_event gate = new_gate();
     spinner_launch(plain, SHORT, &gate, NULL);
     usleep(50000); /* A sanitizer's malloc is not safe in a child while other threads are in it. */
+    pthread_atfork(NULL, NULL, nbp_devices_after_fork);
     pid_t child = fork();
     if (!child) {
         stop_recording(&run);
@@ -626,21 +627,19 @@ static void a_callback_that_our_poll_runs_can_call_opencl(void **state) {
     free_recording(&run);
 }
 
-static void none_and_a_second_recording_measure_nothing(void **state) {
+static void a_snapshot_has_the_finished_work_and_takes_none_from_the_result(void **state) {
     (void)state;
-    recorder first = start_recording((nbp_device_settings){.device = "opencl"});
-    recorder none = start_recording((nbp_device_settings){.device = "none"});
-    recorder second = start_recording((nbp_device_settings){0});
-    stop_recording(&none);
-    stop_recording(&second);
-    assert_false(none.totals->measured || second.totals->measured);
-    assert_true(has_note(second.profile, "another profile"));
-    free_recording(&none);
-    free_recording(&second);
+    recorder run = start_recording((nbp_device_settings){0});
     spinner_launch(timed, SHORT, NULL, NULL);
-    stop_recording(&first);
-    assert_int_equal(work_at(&first, current_site).count, 1);
-    free_recording(&first);
+    clFinish(timed);
+    nbp_profile *snapshot = nbp_profile_new(NULL);
+    run.totals = nbp_devices_publish(run.devices, run.start_ns, snapshot);
+    assert_int_equal(work_at(&run, current_site).count, 1);
+    nbp_profile_destroy(&snapshot);
+    spinner_launch(timed, SHORT, NULL, NULL);
+    stop_recording(&run);
+    assert_int_equal(work_at(&run, current_site).count, 2);
+    free_recording(&run);
 }
 
 int main(void) {
@@ -667,7 +666,7 @@ int main(void) {
         cmocka_unit_test(nothing_is_left_behind),
         cmocka_unit_test(a_forked_child_neither_waits_nor_measures),
         cmocka_unit_test(a_callback_that_our_poll_runs_can_call_opencl),
-        cmocka_unit_test(none_and_a_second_recording_measure_nothing),
+        cmocka_unit_test(a_snapshot_has_the_finished_work_and_takes_none_from_the_result),
     };
     return cmocka_run_group_tests(tests, make_queues, NULL);
 }

@@ -23,7 +23,7 @@ static int set_up(void **state) {
     (void)state;
     tracer = (nbp_call_tracer){0};
     profile = nbp_profile_new(NULL);
-    bool ok = nbp_call_tree_init(&tracer.tree);
+    bool ok = nbp_call_tree_init(&tracer.tree, NULL);
     a = nbp_call_tree_add_function(&tracer.tree, (nbp_function){.name = "a"});
     b = nbp_call_tree_add_function(&tracer.tree, (nbp_function){.name = "b"});
     c = nbp_call_tree_add_function(&tracer.tree, (nbp_function){.name = "c"});

@@ -8,13 +8,15 @@ enum {
     ENTRIES_PER_REFERENCE_TASK = 2048
 };
 
-nbp_callees *nbp_callees_new(const nbp_sources *sources, const nbp_origins *origins) {
+nbp_callees *nbp_callees_new(const nbp_sources *sources, const nbp_origins *origins,
+                             nbp_arena *arena) {
     nbp_callees *callees = calloc(1, sizeof *callees);
     if (callees) {
         callees->sources = sources;
         callees->origins = origins;
         callees->cell_thread_id = nbp_cpu_thread_id();
-        if (!nbp_call_tree_init(&callees->tracer.tree)) {
+        callees->functions.arena = arena;
+        if (!nbp_call_tree_init(&callees->tracer.tree, arena)) {
             nbp_callees_destroy(&callees);
         }
     }

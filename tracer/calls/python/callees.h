@@ -23,8 +23,9 @@ typedef struct {
     NBP_ARRAY(PyObject *) codes; /* kept alive, so that no address is used twice */
 } nbp_callees;
 
-/* NULL when memory runs out. */
-nbp_callees *nbp_callees_new(const nbp_sources *sources, const nbp_origins *origins);
+/* `arena` is for functions that are found under the lock, or NULL. NULL when memory runs out. */
+nbp_callees *nbp_callees_new(const nbp_sources *sources, const nbp_origins *origins,
+                             nbp_arena *arena);
 void nbp_callees_destroy(nbp_callees **callees);
 
 /* Adds a Python function to the tree. Needs no GIL. */

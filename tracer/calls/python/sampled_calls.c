@@ -1,50 +1,10 @@
 #include "tracer/calls/python/sampled_calls.h"
 
-enum {
-    MOST_CHARACTERS = 1024
-};
-
-static bool fetch(nbp_peek *peek, const void *address, void *copy, size_t size_bytes) {
-    return peek ? nbp_peek_read(peek, address, copy, size_bytes)
-                : memcpy(copy, address, size_bytes) != NULL;
-}
-
-static void add_utf8(nbp_text *text, uint32_t point) {
-    static const uint8_t leads[] = {0x00, 0xc0, 0xe0, 0xf0};
-    point = (point >= 0xd800 && point < 0xe000) || point > 0x10ffff ? 0xfffd : point;
-    int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-    for (int left = more; left >= 0; left--) {
-        uint32_t bits = point >> 6 * left;
-        char byte = (char)(left == more ? leads[more] | bits : 0x80 | (bits & 0x3f));
-        nbp_text_append(text, &byte, 1);
-    }
-}
-
-/* The strings of a code object are compact: their characters follow their header. */
-static bool fetch_string(nbp_peek *peek, const PyObject *string, nbp_text *text) {
-    PyASCIIObject header;
-    if (!fetch(peek, string, &header, sizeof header) || header.ob_base.ob_type != &PyUnicode_Type ||
-        !header.state.compact || header.length < 0) {
-        return false;
-    }
-    size_t kind = header.state.kind;
-    size_t length = header.length < MOST_CHARACTERS ? (size_t)header.length : MOST_CHARACTERS;
-    uint32_t data[MOST_CHARACTERS];
-    size_t offset = header.state.ascii ? sizeof(PyASCIIObject) : sizeof(PyCompactUnicodeObject);
-    if ((kind != 1 && kind != 2 && kind != 4) ||
-        !fetch(peek, (const char *)string + offset, data, length * kind)) {
-        return false;
-    }
-    for (size_t at = 0; at < length; at++) {
-        add_utf8(text, PyUnicode_READ(kind, data, at));
-    }
-    return true;
-}
-
 /* Returns 0 for what is not a code object any more. */
-static uint32_t find_function(nbp_callees *callees, nbp_peek *peek, const void *address,
+static uint32_t find_function(nbp_sampled_calls *sampled, nbp_peek *peek, const void *address,
                               PyCodeObject *code) {
-    if (!fetch(peek, address, code, offsetof(PyCodeObject, co_linetable)) ||
+    nbp_callees *callees = sampled->callees;
+    if (!nbp_peek_read(peek, address, code, offsetof(PyCodeObject, co_linetable)) ||
         code->ob_base.ob_base.ob_type != &PyCode_Type) {
         return 0;
     }
@@ -54,19 +14,16 @@ static uint32_t find_function(nbp_callees *callees, nbp_peek *peek, const void *
                        31 +
                    (uint64_t)code->co_firstlineno;
     uint32_t function = (uint32_t)nbp_map_get(&callees->functions, key);
-    nbp_text name = {0}, file = {0};
-    if (!function && fetch_string(peek, code->co_qualname, &name) &&
-        fetch_string(peek, code->co_filename, &file)) {
+    if (!function && nbp_string_peek(peek, code->co_qualname, &sampled->name) &&
+        nbp_string_peek(peek, code->co_filename, &sampled->file)) {
         function = nbp_callees_describe(callees, address,
-                                        (nbp_function){.name = nbp_text_string(&name),
-                                                       .file = nbp_text_string(&file),
+                                        (nbp_function){.name = sampled->name.text,
+                                                       .file = sampled->file.text,
                                                        .line = code->co_firstlineno});
         if (function != NBP_OTHER_FUNCTIONS) {
             nbp_map_put(&callees->functions, key, function);
         }
     }
-    nbp_text_free(&name);
-    nbp_text_free(&file);
     return function;
 }
 
@@ -78,7 +35,7 @@ static bool gather(nbp_sampled_calls *sampled, nbp_stack *stack, nbp_peek *peek)
     sampled->frames.count = 0;
     for (nbp_frame frame; stack->next(stack, &frame);) {
         function =
-            frame.code == address ? function : find_function(callees, peek, frame.code, &code);
+            frame.code == address ? function : find_function(sampled, peek, frame.code, &code);
         address = frame.code;
         nbp_sampled_frame *slot = function ? nbp_array_push(&sampled->frames) : NULL;
         if (!slot) {

@@ -151,5 +151,5 @@ static void abandon(void) {
     nbp_cuda_current = (nbp_cuda_recording){0};
 }
 
-const nbp_back_end nbp_cuda_back_end = {"cuda", "stream", probe, start,
-                                        attach, flush,    stop,  abandon};
+const nbp_back_end nbp_cuda_back_end = {"cuda", "stream", probe,   start, attach,
+                                        flush,  stop,     abandon, NULL,  &nbp_cuda_lock};

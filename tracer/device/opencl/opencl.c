@@ -137,5 +137,13 @@ static void abandon(void) {
     *recording = (nbp_cl_recording){.lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
-const nbp_back_end nbp_opencl_back_end = {"opencl", "queue", probe, start,
-                                          attach,   flush,   stop,  abandon};
+static void catch_up(void) {
+    nbp_cl_commands finished = {0};
+    pthread_mutex_lock(&recording->lock);
+    nbp_cl_pending_sweep(&recording->pending, recording->ledger, &finished);
+    pthread_mutex_unlock(&recording->lock);
+    nbp_cl_commands_release(&finished);
+}
+
+const nbp_back_end nbp_opencl_back_end = {
+    "opencl", "queue", probe, start, attach, flush, stop, abandon, catch_up, &nbp_cl_current.lock};

@@ -10,7 +10,7 @@ static PyObject *codes[NBP_LAYER_ROLES];
 /* Naming a module can run Python, and so let another thread close the probes meanwhile. */
 typedef struct {
     nbp_layer_modules modules;
-    PyObject *on_compiler;
+    PyObject *adapter;
     int users;
 } watch;
 
@@ -19,41 +19,63 @@ static watch *current;
 static void release(watch *self) {
     if (self && !--self->users) {
         nbp_layer_modules_free(&self->modules);
-        Py_DECREF(self->on_compiler);
+        Py_DECREF(self->adapter);
         free(self);
     }
 }
 
-bool nbp_layer_probes_open(PyObject *disable_modes, PyObject *on_compiler) {
-    if ((current = malloc(sizeof *current))) {
-        *current = (watch){{.disable_modes = Py_NewRef(disable_modes)}, Py_NewRef(on_compiler), 1};
+static bool watch_code(PyObject *role_and_code) {
+    unsigned role;
+    PyObject *code;
+    if (!PyArg_ParseTuple(role_and_code, "IO!", &role, &PyCode_Type, &code)) {
+        return false;
     }
-    return current;
+    if (role >= NBP_LAYER_ROLES || codes[role]) {
+        return true;
+    }
+    codes[role] = Py_NewRef(code);
+    return nbp_probes_watch_entries(code);
 }
 
-void nbp_layer_probes_watch(nbp_layer_role role, PyObject *code) {
-    Py_XSETREF(codes[role], Py_NewRef(code));
+/* Asks the adapter for the functions that torch has loaded by now. */
+static bool watch_codes(watch *self) {
+    self->users++;
+    PyObject *found = PyObject_CallMethod(self->adapter, "functions", NULL);
+    bool ok = found;
+    for (Py_ssize_t at = 0; ok && self == current && at < PyList_Size(found); at++) {
+        ok = watch_code(PyList_GET_ITEM(found, at));
+    }
+    Py_XDECREF(found);
+    release(self);
+    return ok;
+}
+
+bool nbp_layer_probes_open(PyObject *adapter) {
+    if (!(current = malloc(sizeof *current))) {
+        return PyErr_NoMemory();
+    }
+    *current = (watch){.adapter = Py_NewRef(adapter), .users = 1};
+    return (current->modules.disable_modes = PyObject_GetAttrString(adapter, "disable_modes")) &&
+           nbp_probes_open_layers() && watch_codes(current);
 }
 
 void nbp_layer_probes_close(void) {
     watch *closed = current;
     current = NULL;
     for (int role = 0; role < NBP_LAYER_ROLES; role++) {
+        if (codes[role]) {
+            nbp_probes_unwatch_entries(codes[role]);
+        }
         Py_CLEAR(codes[role]);
     }
+    nbp_probes_close_layers();
     release(closed);
 }
 
 /* A new reference, or NULL. */
 static PyObject *variable(PyObject *name) {
     PyFrameObject *frame = PyEval_GetFrame();
-#if NBP_HAS_MONITORING
     PyObject *value = frame ? PyFrame_GetVar(frame, name) : NULL;
-#else
-    PyObject *variables = frame ? PyFrame_GetLocals(frame) : NULL;
-    PyObject *value = variables ? PyObject_GetItem(variables, name) : NULL;
-    Py_XDECREF(variables);
-#endif
     nbp_drop_error();
     return value;
 }
@@ -74,7 +96,7 @@ static void enter_layer(PyObject *code, bool is_module) {
     release(self);
 }
 
-void nbp_layer_probes_enter(PyObject *code) {
+static void enter(PyObject *code) {
     if (current && (code == codes[NBP_CALLS_MODULE] || code == codes[NBP_CALLS_COMPILED])) {
         enter_layer(code, code == codes[NBP_CALLS_MODULE]);
     } else if (code == codes[NBP_COMPILES]) {
@@ -82,14 +104,14 @@ void nbp_layer_probes_enter(PyObject *code) {
     }
 }
 
-void nbp_layer_probes_leave(PyObject *code) {
+static void leave(PyObject *code) {
     if (code == codes[NBP_CALLS_MODULE] || code == codes[NBP_CALLS_COMPILED] ||
         code == codes[NBP_COMPILES]) {
         nbp_layers_leave(code);
     } else if (current && code == codes[NBP_LOADS_COMPILER] && !codes[NBP_CALLS_COMPILED]) {
-        PyObject *on_compiler = Py_NewRef(current->on_compiler);
-        Py_XDECREF(PyObject_CallNoArgs(on_compiler));
-        Py_DECREF(on_compiler);
+        watch_codes(current);
         nbp_drop_error();
     }
 }
+
+const nbp_entry_listener nbp_layer_listener = {enter, leave};

@@ -5,7 +5,7 @@
 #ifndef NBP_TRACER_LAYERS_PYTHON_LAYER_PROBES_H
 #define NBP_TRACER_LAYERS_PYTHON_LAYER_PROBES_H
 
-#include "tracer/cpython/compat.h"
+#include "tracer/cpython/probes.h"
 
 typedef enum {
     NBP_CALLS_MODULE,   /* its `self` is the module */
@@ -15,14 +15,12 @@ typedef enum {
     NBP_LAYER_ROLES
 } nbp_layer_role;
 
-/* `on_compiler` is called when NBP_LOADS_COMPILER returns. For `disable_modes`, see layer_names.h.
- * False when memory runs out. */
-bool nbp_layer_probes_open(PyObject *disable_modes, PyObject *on_compiler);
-void nbp_layer_probes_watch(nbp_layer_role role, PyObject *code);
+/* `adapter` is an nbprof._adapters._layers.Layers. When this fails it sets an exception, and must
+ * still be closed. */
+bool nbp_layer_probes_open(PyObject *adapter);
 void nbp_layer_probes_close(void);
 
-/* For any code, whose frame is the current one. They never raise. */
-void nbp_layer_probes_enter(PyObject *code);
-void nbp_layer_probes_leave(PyObject *code);
+/* For nbp_probed_layers. It never raises. */
+extern const nbp_entry_listener nbp_layer_listener;
 
 #endif

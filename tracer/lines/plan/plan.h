@@ -1,7 +1,8 @@
 /* Where the probes stand in one code object, and how their counts become hits.
  *
- * Few instructions are counted. How often the others ran follows from the flow: whatever starts an
- * instruction goes on to a next one, unless it stops there. Written under the GIL. */
+ * Few instructions are counted. Control that enters an instruction also leaves it, unless an
+ * exception or the recording's end stops it there, so the other counts can be derived: the line
+ * after an `if` ran as often as its two branches together. Written under the GIL. */
 #ifndef NBP_TRACER_LINES_PLAN_PLAN_H
 #define NBP_TRACER_LINES_PLAN_PLAN_H
 
@@ -60,7 +61,7 @@ typedef struct {
 nbp_plan *nbp_plan_new(nbp_flow *flow, const nbp_statements *statements, nbp_plan_kind kind);
 void nbp_plan_destroy(nbp_plan **plan);
 
-/* Adds to `hits`, which has a place for each row. Returns false when memory runs out. */
+/* Adds to `hits`, which has an item for each row. Returns false when memory runs out. */
 bool nbp_plan_add_hits(const nbp_plan *plan, int64_t *hits);
 
 #endif

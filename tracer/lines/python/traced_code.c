@@ -3,7 +3,6 @@
 #include "tracer/cpython/bytecode.h"
 #include "tracer/cpython/probes.h"
 #include "tracer/lines/python/syntax.h"
-#include "tracer/recording/clock.h"
 
 static bool read_rows(nbp_traced_code *traced, PyObject *rows, nbp_statements *text) {
     for (Py_ssize_t line = 0; line < PyList_GET_SIZE(rows); line++) {
@@ -71,7 +70,30 @@ bool nbp_traced_code_add(nbp_traced_code *traced, PyObject *code, size_t text, b
     return ok;
 }
 
-static void note_running_frames(nbp_line_tracer *tracer, int change) {
+bool nbp_traced_code_add_probes(nbp_traced_code *traced) {
+    traced->is_probed = nbp_probes_open_lines();
+    for (size_t at = 0; traced->is_probed && at < traced->codes.count; at++) {
+        PyObject *code = traced->codes.items[at];
+        if (!nbp_probes_watch(code, nbp_sources_plan(&traced->sources, code))) {
+            nbp_traced_code_remove_probes(traced);
+        }
+    }
+    return traced->is_probed;
+}
+
+void nbp_traced_code_remove_probes(nbp_traced_code *traced) {
+    if (!traced->is_probed) {
+        return;
+    }
+    traced->is_probed = false;
+    for (size_t at = 0; at < traced->codes.count; at++) {
+        PyObject *code = traced->codes.items[at];
+        nbp_probes_unwatch(code, nbp_sources_plan(&traced->sources, code));
+    }
+    nbp_probes_close_lines();
+}
+
+void nbp_traced_code_note_running_frames(nbp_line_tracer *tracer, int change) {
     for (PyThreadState *state = PyInterpreterState_ThreadHead(PyInterpreterState_Get()); state;
          state = PyThreadState_Next(state)) {
         nbp_stack stack = nbp_frames_of(state);
@@ -79,42 +101,17 @@ static void note_running_frames(nbp_line_tracer *tracer, int change) {
     }
 }
 
-static void remove_probes(nbp_traced_code *traced) {
-    for (size_t at = 0; at < traced->codes.count; at++) {
-        PyObject *code = traced->codes.items[at];
-        nbp_probes_unwatch(code, nbp_sources_plan(&traced->sources, code));
-    }
-    nbp_probes_close_lines();
-    traced->is_probed = false;
-}
-
-bool nbp_traced_code_start(nbp_traced_code *traced, nbp_line_tracer *tracer) {
-    if (!nbp_probes_open_lines()) {
-        return false;
-    }
-    for (size_t at = 0; at < traced->codes.count; at++) {
-        PyObject *code = traced->codes.items[at];
-        if (!nbp_probes_watch(code, nbp_sources_plan(&traced->sources, code))) {
-            remove_probes(traced);
-            return false;
-        }
-    }
-    traced->is_probed = true;
+void nbp_traced_code_start(nbp_line_tracer *tracer, int64_t now_ticks) {
     tracer->own_stack = nbp_probes_own_stack;
-    nbp_line_tracer_start(tracer, nbp_ticks());
-    note_running_frames(tracer, -1);
+    nbp_line_tracer_start(tracer, now_ticks);
+    nbp_traced_code_note_running_frames(tracer, -1);
     nbp_probed_lines = tracer;
-    return true;
 }
 
-void nbp_traced_code_stop(nbp_traced_code *traced, int64_t now_ticks) {
-    if (traced->is_probed) {
-        nbp_line_tracer *tracer = nbp_probed_lines;
-        nbp_probed_lines = NULL;
-        nbp_line_tracer_stop(tracer, now_ticks);
-        note_running_frames(tracer, 1);
-        remove_probes(traced);
-    }
+void nbp_traced_code_stop(nbp_line_tracer *tracer, int64_t now_ticks) {
+    nbp_probed_lines = NULL;
+    nbp_line_tracer_stop(tracer, now_ticks);
+    nbp_traced_code_note_running_frames(tracer, 1);
 }
 
 void nbp_traced_code_free(nbp_traced_code *traced) {

@@ -25,9 +25,17 @@ bool nbp_traced_code_add_text(nbp_traced_code *traced, PyObject *module, PyObjec
 /* Adds `code` and all code inside it, as compiled from that text. Known code stays as it is. */
 bool nbp_traced_code_add(nbp_traced_code *traced, PyObject *code, size_t text, bool is_top_level);
 
-/* Puts the probes in and makes `tracer` the one that they feed. */
-bool nbp_traced_code_start(nbp_traced_code *traced, nbp_line_tracer *tracer);
-void nbp_traced_code_stop(nbp_traced_code *traced, int64_t now_ticks);
+/* The probes do nothing until nbp_traced_code_start. Code that is added later gets its own at once.
+ */
+bool nbp_traced_code_add_probes(nbp_traced_code *traced);
+void nbp_traced_code_remove_probes(nbp_traced_code *traced);
+
+/* Between these two, the probes feed `tracer`. Neither runs any Python. */
+void nbp_traced_code_start(nbp_line_tracer *tracer, int64_t now_ticks);
+void nbp_traced_code_stop(nbp_line_tracer *tracer, int64_t now_ticks);
+
+/* nbp_line_tracer_under_way, for the frames of every thread. */
+void nbp_traced_code_note_running_frames(nbp_line_tracer *tracer, int change);
 
 void nbp_traced_code_free(nbp_traced_code *traced);
 

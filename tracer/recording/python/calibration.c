@@ -161,21 +161,26 @@ static nbp_line_costs line_costs(void) {
 
 static void run_under_lines(const loops *all) {
     nbp_traced_code traced = {.kind = NBP_PROBED_PLAN};
+    nbp_arena arena = {0};
+    nbp_sources_use_arena(&traced.sources, &arena);
     nbp_chains chains = {0};
     nbp_line_tracer tracer = {.chains = &chains};
     if (!PyErr_Occurred() && add_traced_loops(&traced, all) &&
         (nbp_chains_init(&chains, &traced.sources) || PyErr_NoMemory()) &&
-        nbp_traced_code_start(&traced, &tracer)) {
+        nbp_traced_code_add_probes(&traced)) {
+        nbp_traced_code_start(&tracer, nbp_ticks());
         run(all, "lines", &best.lines.timed);
         tracer.budget = make_all_hot;
         run(all, "lines", &best.lines.hot);
         run(all, "raises", &best.raises.hot);
         tracer.costs.probe_ticks = line_costs().probe_ticks; /* so that they are left out */
         run(all, "traced_raises", &best.traced_raises.hot);
-        nbp_traced_code_stop(&traced, nbp_ticks());
+        nbp_traced_code_stop(&tracer, nbp_ticks());
+        nbp_traced_code_remove_probes(&traced);
     }
     nbp_chains_free(&chains);
     nbp_traced_code_free(&traced);
+    nbp_arena_free(&arena);
 }
 
 /* The newest path is the callee of the loop that ran last. */
@@ -191,7 +196,7 @@ static void run_under_calls(const loops *all) {
     nbp_sources no_sources = {0};
     nbp_origins all_own = {0};
     nbp_callees *callees = nbp_origins_add(&all_own, "", NBP_ORIGIN_OWN)
-                               ? nbp_callees_new(&no_sources, &all_own)
+                               ? nbp_callees_new(&no_sources, &all_own, NULL)
                                : NULL;
     if (!PyErr_Occurred() && (callees || PyErr_NoMemory()) && nbp_probes_open_calls()) {
         nbp_probed_calls = callees;

@@ -1,60 +1,65 @@
-/* One run under the tracer, from its start to its profile.
+/* What the collectors of one recording share: its settings, its clock, the tables that sites refer
+ * to, and the sampler. lifecycle.h starts and stops it.
  *
- * Needs the GIL. What fails has set an exception. Two recordings can run at once if their views
- * differ; the later one leaves out, with a note, what the earlier one already has. */
+ * Needs the GIL, except where a member's own header says otherwise. */
 #ifndef NBP_TRACER_RECORDING_PYTHON_RECORDING_H
 #define NBP_TRACER_RECORDING_PYTHON_RECORDING_H
 
-#include "tracer/lines/python/traced_code.h"
-#include "tracer/sampling/python/sampling.h"
-
 #include "tracer/device/devices.h"
+#include "tracer/lines/python/traced_code.h"
+#include "tracer/recording/python/calibration.h"
+#include "tracer/sampling/python/sampling.h"
 #include "tracer/sampling/sampler.h"
 
 typedef struct {
     bool lines, calls, sample;
     int64_t sample_interval_ns;
     nbp_device_settings device; /* its max_events bounds the host's timeline too */
+    PyObject
+        *adapters; /* a dict: for a collector's name, the Python object that knows its library */
 } nbp_recording_settings;
 
-typedef struct {
+typedef enum {
+    NBP_NOT_STARTED,
+    NBP_RUNNING,
+    NBP_STOPPED,
+    NBP_ABANDONED, /* it gives no profile: it failed to start, was closed, or is a forked copy */
+} nbp_recording_stage;
+
+typedef struct nbp_collection nbp_collection;
+
+typedef struct nbp_recording nbp_recording;
+struct nbp_recording {
     nbp_recording_settings settings;
+    nbp_recording_stage stage;
+    nbp_collection *collection; /* see collectors.h */
+    nbp_profile *notes;         /* nothing else of it is filled */
+    nbp_recording *next;        /* in the process's list */
+
+    /* A site is a chain of traced lines, a call path and a layer's account. */
+    nbp_arena arena; /* for all that grows under nbp_threads_lock */
     nbp_origins origins;
     nbp_traced_code traced;
     nbp_chains chains;
-    nbp_line_tracer lines;
     nbp_callees *callees;
+    nbp_names track_names; /* under nbp_threads_lock */
+
+    /* A collector that wants samples enters its tracer in `sampling`, as it opens. */
     nbp_sampling sampling;
     nbp_sampler *sampler;
-    nbp_devices *devices;
-    nbp_profile *profile; /* gathers the notes until the stop */
-    nbp_names names;      /* under nbp_threads_lock */
+    bool cannot_sample;
+    nbp_costs costs;
+    nbp_budget budget; /* each kind of probe starts from a copy */
 
-    bool is_running, probes_calls, cannot_sample;
-    bool has_lines, has_calls, has_devices; /* taken from the process, and to be given back */
+    /* The thread that started it. */
     const void *cell_state;
     long cell_thread_id;
-    int64_t start_ticks, start_ns, start_probe_ticks, stop_ticks, stop_probe_ticks;
-    int64_t own_probe_ticks; /* of the thread that started it, once halted */
+
+    int64_t start_ticks, start_ns, start_unix_ns, start_probe_ticks, start_own_probe_ticks;
     uint64_t start_children, start_shortages;
-} nbp_recording;
-
-/* Copies the settings' strings. The caller fills `origins` and `traced`. */
-nbp_recording *nbp_recording_new(const nbp_recording_settings *settings);
-
-/* Stops first, if need be. */
-void nbp_recording_destroy(nbp_recording **recording);
-
-/* Starts once. `outermost` is the code of a `with` block, or NULL. */
-bool nbp_recording_start(nbp_recording *recording, PyObject *outermost);
-
-/* Ends the run and takes the probes out. A second call does nothing. */
-void nbp_recording_halt(nbp_recording *recording);
-
-/* Halts. The caller owns the result. Releases the GIL while it waits for the device. */
-nbp_profile *nbp_recording_stop(nbp_recording *recording);
-
-/* Takes every probe out and gives no result. For a forked child. */
-void nbp_recording_abandon(nbp_recording *recording);
+    struct {
+        int64_t ticks, probe_ticks, own_probe_ticks;
+    } end; /* of the run, or of the latest snapshot */
+};
 
 #endif

@@ -31,7 +31,16 @@ static int64_t switch_ticks(void) {
     return 1 + (int64_t)(seconds * 1e9 / nbp_ns_per_tick());
 }
 
-void nbp_sampling_watch_delays(nbp_sampling *sampling) {
+void nbp_sampling_use_arena(nbp_sampling *sampling, nbp_arena *arena) {
+    sampling->latest.arena = sampling->calls.frames.arena = sampling->last_seen.arena = arena;
+}
+
+void nbp_sampling_prepare(nbp_sampling *sampling, const void *outermost) {
+    const PyThreadState *state = PyThreadState_Get();
+    sampling->calls.outermost = outermost;
+    sampling->interpreter = state->interp;
+    sampling->cell_state_id = state->id;
+    sampling->newest_state_id = PyInterpreterState_ThreadHead(state->interp)->id;
     size_t size_bytes;
     const void *runtime = nbp_runtime_state(&size_bytes);
     sampling->delays = (nbp_delay_watch){.gil_start = (uintptr_t)runtime,
@@ -136,10 +145,4 @@ void nbp_sampling_finish(nbp_sampling *sampling, int64_t run_ticks) {
     nbp_threads_lock();
     credit_latest(sampling, run_ticks);
     nbp_threads_unlock();
-}
-
-void nbp_sampling_free(nbp_sampling *sampling) {
-    nbp_array_free(&sampling->latest);
-    nbp_array_free(&sampling->calls.frames);
-    nbp_map_free(&sampling->last_seen);
 }

@@ -25,8 +25,11 @@ typedef struct {
     nbp_peek peek;
 } nbp_sampling;
 
-/* Under the GIL, before the first sample. */
-void nbp_sampling_watch_delays(nbp_sampling *sampling);
+/* All its memory is the arena's. */
+void nbp_sampling_use_arena(nbp_sampling *sampling, nbp_arena *arena);
+
+/* Under the GIL, on the cell's thread, before the first sample. */
+void nbp_sampling_prepare(nbp_sampling *sampling, const void *outermost);
 
 /* Both are nbp_sample_functions on an nbp_sampling. The first divides the time of hot code, for a
  * recording with probes. The second is the whole of a recording without. */
@@ -35,7 +38,5 @@ long nbp_sample_all_code(void *sampling, int64_t weight_ticks);
 
 /* After the last nbp_sample_all_code of a recording that lasted `run_ticks`. */
 void nbp_sampling_finish(nbp_sampling *sampling, int64_t run_ticks);
-
-void nbp_sampling_free(nbp_sampling *sampling);
 
 #endif

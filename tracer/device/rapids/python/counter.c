@@ -1,18 +1,9 @@
-/* nbprof._core.rapids: what _rapids.py hands to cuml.accel and cudf.pandas. Needs the GIL.
- *
- * The hooks are C so that they add no frame: both libraries look at their callers' frames, and so
+/* The hooks are C so that they add no frame: both libraries look at their callers' frames, and so
  * do warnings and tracebacks. They never raise an error of their own. */
-#include "tracer/profile/binding.h"
+#include "tracer/device/rapids/python/counter.h"
 
-#include "tracer/device/rapids/dispatches.h"
 #include "tracer/recording/clock.h"
-
-typedef struct {
-    PyObject_HEAD
-    PyObject *current_line; /* NULL once finished: a hook that is still held only passes calls on */
-    nbp_dispatches dispatches;
-    bool met_unknown_result;
-} counter_object;
+#include "tracer/recording/python/sites.h"
 
 /* A callable with no name, which the function view therefore does not list. */
 typedef struct hook_object hook_object;
@@ -20,7 +11,7 @@ typedef PyObject *hook_function(hook_object *hook, PyObject *arguments, PyObject
 struct hook_object {
     PyObject_HEAD
     hook_function *function;
-    counter_object *counter;
+    nbp_rapids_counter *counter;
     PyObject *original;       /* what it stands in for; may be NULL */
     Py_ssize_t first_operand; /* in the arguments of cudf.pandas's routing function */
 };
@@ -36,24 +27,22 @@ static int64_t nanoseconds(double seconds) {
     return llround(seconds * 1e9);
 }
 
-static void count(counter_object *self, PyObject *name, PyObject *reason, nbp_dispatch call) {
+static void count(nbp_rapids_counter *self, PyObject *name, PyObject *reason, nbp_dispatch call) {
     call.name = text_of(name);
     call.reason = text_of(reason);
-    if (!self->current_line || !call.name) {
+    if (!self->recording || !call.name) {
         return;
     }
-    PyObject *current_line = Py_NewRef(self->current_line);
-    PyObject *line = PyObject_CallNoArgs(current_line);
-    call.line_row = line && PyLong_Check(line) ? PyLong_AsLongLong(line) : NBP_NONE;
+    uint32_t row = self->recording->sampling.lines
+                       ? nbp_sites_row(self->recording, nbp_sites_current(self->recording))
+                       : NBP_NOWHERE;
+    call.line_row = row == NBP_NOWHERE ? NBP_NONE : (int64_t)row;
     call.thread = PyThread_get_thread_ident();
-    PyErr_Clear();
-    Py_XDECREF(line);
-    Py_DECREF(current_line);
     nbp_dispatches_add(&self->dispatches, &call);
 }
 
 /* cuml.accel's Callback: (qualname, duration in seconds, reason=None). */
-static PyObject *on_cuml_call(counter_object *self, PyObject *arguments, PyObject *keywords,
+static PyObject *on_cuml_call(nbp_rapids_counter *self, PyObject *arguments, PyObject *keywords,
                               bool accelerated) {
     nbp_dispatch call = {.accelerated = accelerated, .end_ns = nbp_monotonic_ns()};
     Py_ssize_t size = PyTuple_GET_SIZE(arguments);
@@ -116,7 +105,7 @@ static _Thread_local PyObject *fallback_reason;
 
 /* Stands in for cudf.pandas's _fast_slow_function_call, which returns (result, ran on the GPU). */
 static PyObject *route(hook_object *hook, PyObject *tuple, PyObject *keywords) {
-    counter_object *self = hook->counter;
+    nbp_rapids_counter *self = hook->counter;
     PyObject **arguments = PySequence_Fast_ITEMS(tuple);
     Py_ssize_t size = PyTuple_GET_SIZE(tuple), first = hook->first_operand;
     PyObject *outer_reason = fallback_reason;
@@ -175,30 +164,30 @@ static void hook_dealloc(hook_object *hook) {
 }
 
 static PyTypeObject hook_type = {
-    PyVarObject_HEAD_INIT(NULL, 0).tp_name = "nbprof._core.rapids.Hook",
+    PyVarObject_HEAD_INIT(NULL, 0).tp_name = "nbprof._core.tracer.RapidsHook",
     .tp_basicsize = sizeof(hook_object),
     .tp_call = (ternaryfunc)hook_call,
     .tp_dealloc = (destructor)hook_dealloc,
     .tp_flags = Py_TPFLAGS_DEFAULT,
 };
 
-static PyObject *new_hook(counter_object *counter, hook_function *function, PyObject *original,
+static PyObject *new_hook(nbp_rapids_counter *counter, hook_function *function, PyObject *original,
                           Py_ssize_t first_operand) {
     hook_object *hook = PyObject_New(hook_object, &hook_type);
     if (hook) {
         hook->function = function;
-        hook->counter = (counter_object *)Py_NewRef(counter);
+        hook->counter = (nbp_rapids_counter *)Py_NewRef(counter);
         hook->original = Py_XNewRef(original);
         hook->first_operand = first_operand;
     }
     return (PyObject *)hook;
 }
 
-static PyObject *counter_callback(counter_object *self, void *function) {
+static PyObject *counter_callback(nbp_rapids_counter *self, void *function) {
     return new_hook(self, function, NULL, 0);
 }
 
-static PyObject *counter_routing_hook(counter_object *self, PyObject *arguments) {
+static PyObject *counter_routing_hook(nbp_rapids_counter *self, PyObject *arguments) {
     PyObject *original;
     Py_ssize_t first;
     if (!PyArg_ParseTuple(arguments, "On", &original, &first)) {
@@ -208,11 +197,11 @@ static PyObject *counter_routing_hook(counter_object *self, PyObject *arguments)
                      : new_hook(self, route, original, first);
 }
 
-static PyObject *counter_fallback_hook(counter_object *self, PyObject *original) {
+static PyObject *counter_fallback_hook(nbp_rapids_counter *self, PyObject *original) {
     return new_hook(self, fall_back, original, 0);
 }
 
-static PyObject *counter_add_sum(counter_object *self, PyObject *arguments) {
+static PyObject *counter_add_sum(nbp_rapids_counter *self, PyObject *arguments) {
     nbp_dispatch sum = {0};
     int accelerated;
     long long calls;
@@ -227,35 +216,7 @@ static PyObject *counter_add_sum(counter_object *self, PyObject *arguments) {
     Py_RETURN_NONE;
 }
 
-static PyObject *counter_finish(counter_object *self, PyObject *data) {
-    nbp_profile *profile;
-    if (!nbp_profile_from_python(data, &profile)) {
-        return NULL;
-    }
-    Py_CLEAR(self->current_line);
-    nbp_dispatches_publish(&self->dispatches, profile);
-    nbp_dispatches_free(&self->dispatches);
-    if (self->met_unknown_result) {
-        nbp_profile_note(profile, "Some calls that RAPIDS routed were not counted: nbprof does "
-                                  "not know how this version reports them.");
-    }
-    Py_RETURN_NONE;
-}
-
-static PyObject *counter_new(PyTypeObject *type, PyObject *arguments,
-                             PyObject *Py_UNUSED(keywords)) {
-    PyObject *current_line;
-    counter_object *self = PyArg_ParseTuple(arguments, "O", &current_line)
-                               ? (counter_object *)type->tp_alloc(type, 0)
-                               : NULL;
-    if (self) {
-        self->current_line = Py_NewRef(current_line);
-    }
-    return (PyObject *)self;
-}
-
-static void counter_dealloc(counter_object *self) {
-    Py_XDECREF(self->current_line);
+static void counter_dealloc(nbp_rapids_counter *self) {
     nbp_dispatches_free(&self->dispatches);
     Py_TYPE(self)->tp_free(self);
 }
@@ -270,26 +231,19 @@ static PyMethodDef counter_methods[] = {
     {"routing_hook", NBP_METHOD(counter_routing_hook), METH_VARARGS, NULL},
     {"fallback_hook", NBP_METHOD(counter_fallback_hook), METH_O, NULL},
     {"add_sum", NBP_METHOD(counter_add_sum), METH_VARARGS, NULL},
-    {"finish", NBP_METHOD(counter_finish), METH_O, NULL},
     {0},
 };
 
 static PyTypeObject counter_type = {
-    PyVarObject_HEAD_INIT(NULL, 0).tp_name = "nbprof._core.rapids.Counter",
-    .tp_basicsize = sizeof(counter_object),
-    .tp_new = counter_new,
+    PyVarObject_HEAD_INIT(NULL, 0).tp_name = "nbprof._core.tracer.RapidsCounter",
+    .tp_basicsize = sizeof(nbp_rapids_counter),
     .tp_dealloc = (destructor)counter_dealloc,
     .tp_flags = Py_TPFLAGS_DEFAULT,
     .tp_methods = counter_methods,
     .tp_getset = counter_callbacks,
 };
 
-PyObject *nbp_rapids_module(void) {
-    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "nbprof._core.rapids",
-                                     .m_size = -1};
-    PyObject *module = PyModule_Create(&definition);
-    if (module && (PyType_Ready(&hook_type) < 0 || PyModule_AddType(module, &counter_type) < 0)) {
-        Py_CLEAR(module);
-    }
-    return module;
+nbp_rapids_counter *nbp_rapids_counter_new(void) {
+    bool is_ready = PyType_Ready(&hook_type) == 0 && PyType_Ready(&counter_type) == 0;
+    return is_ready ? (nbp_rapids_counter *)PyType_GenericAlloc(&counter_type, 0) : NULL;
 }

@@ -1,0 +1,43 @@
+/* Our tools in sys.monitoring: their ids, callbacks and events. Python 3.12 and later.
+ *
+ * Needs the GIL. What returns false has set an exception. */
+#ifndef NBP_TRACER_CPYTHON_TOOLS_H
+#define NBP_TRACER_CPYTHON_TOOLS_H
+
+#include "tracer/cpython/compat.h"
+
+typedef struct {
+    const char *name; /* in sys.monitoring.events; NULL ends a list */
+    vectorcallfunc callback;
+    bool is_local;
+} nbp_tool_event;
+
+typedef struct {
+    const char *name;
+    const nbp_tool_event *events;
+    bool is_open;
+    int id;
+    long local_events, global_events;
+} nbp_tool;
+
+/* sys.monitoring.DISABLE, once a tool has been opened. */
+extern __attribute__((visibility("hidden"))) PyObject *nbp_monitoring_disable;
+
+/* Takes a free id, and turns the global events on. */
+bool nbp_tool_open(nbp_tool *tool);
+
+/* Turns the tool's local events on for `code`. */
+bool nbp_tool_watch(const nbp_tool *tool, PyObject *code);
+
+/* These two keep an exception that is set, and do nothing to a closed tool. */
+void nbp_tool_unwatch(const nbp_tool *tool, PyObject *code);
+void nbp_tool_close(nbp_tool *tool);
+
+/* For a tool that changes its events while it is open. */
+bool nbp_tool_set_events(const nbp_tool *tool, long events);
+bool nbp_tool_set_local_events(const nbp_tool *tool, PyObject *code, long events);
+
+/* Returns -1 with an exception set. */
+long nbp_tool_event_bit(const char *name);
+
+#endif

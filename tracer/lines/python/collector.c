@@ -1,0 +1,104 @@
+/* The line view as a collector. */
+#include "tracer/recording/python/collector.h"
+
+#include "tracer/lines/line_rows.h"
+#include "tracer/profile/figures.h"
+
+typedef struct {
+    nbp_recording *recording;
+    nbp_line_tracer tracer;
+} collector;
+
+static nbp_collector_need need(const nbp_recording_settings *settings) {
+    return nbp_view_need(settings->lines, settings);
+}
+
+static void *open_lines(nbp_recording *recording) {
+    collector *self = malloc(sizeof *self);
+    if (!self) {
+        return PyErr_NoMemory();
+    }
+    if (!recording->settings.sample && !nbp_traced_code_add_probes(&recording->traced)) {
+        free(self);
+        return NULL;
+    }
+    *self = (collector){recording,
+                        {.chains = &recording->chains,
+                         .budget = recording->budget,
+                         .costs = recording->costs.lines}};
+    nbp_shares_use_arena(&self->tracer.shares, &recording->arena);
+    recording->sampling.lines = &self->tracer;
+    recording->callees->tells_lines_apart = true;
+    return self;
+}
+
+static void start(void *state) {
+    collector *self = state;
+    if (self->recording->traced.is_probed) {
+        nbp_traced_code_start(&self->tracer, self->recording->start_ticks);
+        nbp_thread *thread = nbp_thread_under_gil();
+        if (thread) {
+            nbp_line_tracer_observe(&self->tracer, thread, NBP_LINE_BEGINS);
+        }
+    }
+}
+
+static void stop(void *state, int64_t now_ticks) {
+    collector *self = state;
+    if (self->recording->traced.is_probed) {
+        nbp_traced_code_stop(&self->tracer, now_ticks);
+    }
+}
+
+static void close_lines(void *state) {
+    nbp_traced_code_remove_probes(&((collector *)state)->recording->traced);
+}
+
+static bool add_rows(const nbp_line_tracer *tracer, nbp_publication *publication) {
+    nbp_profile *profile = publication->profile;
+    profile->views |= NBP_VIEW_LINES;
+    profile->samples = nbp_larger(profile->samples, tracer->shares.samples);
+    publication->extra_probe_ticks += tracer->correction_ticks;
+    if (tracer->chains->is_full) {
+        nbp_profile_note(profile,
+                         "The lines called each other in too many ways to follow them all, "
+                         "so some lines' totals are too low.");
+    }
+    return nbp_line_rows_fill(profile, tracer, &publication->outcome);
+}
+
+/* The frames that are under way count as stopped here, for as long as it takes to derive the hits.
+ */
+static bool snapshot(void *state, nbp_publication *publication) {
+    collector *self = state;
+    nbp_line_tracer_snapshot copy;
+    int change = self->recording->traced.is_probed;
+    nbp_traced_code_note_running_frames(&self->tracer, change);
+    bool ok = nbp_line_tracer_copy(&self->tracer, self->recording->end.ticks, &copy) &&
+              add_rows(&copy.tracer, publication);
+    nbp_traced_code_note_running_frames(&self->tracer, -change);
+    nbp_arena_free(&copy.arena);
+    return ok;
+}
+
+static bool publish(void *state, nbp_publication *publication) {
+    return add_rows(&((collector *)state)->tracer, publication);
+}
+
+static void after_fork(void) {
+    nbp_probed_lines = NULL;
+}
+
+const nbp_collector nbp_lines_collector = {
+    .name = "lines",
+    .taken_note = "No lines were recorded, because another line profile was running.",
+    .need = need,
+    .open = open_lines,
+    .start = start,
+    .stop = stop,
+    .close = close_lines,
+    .snapshot = snapshot,
+    .publish = publish,
+    .destroy = free,
+    .after_fork = after_fork,
+};
