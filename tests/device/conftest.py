@@ -1,40 +1,67 @@
-import os
-import subprocess
-from importlib.util import find_spec
-from pathlib import Path
+import functools
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
-DOUBLE = Path(__file__).with_name("cuda_double")
+from device import doubles
+from support.client import Client
 
 
-def _wheel_folder(part):
-    spec = find_spec("nvidia")
-    found = [Path(place, part) for place in (spec.submodule_search_locations if spec else [])]
-    return next((path for path in found if path.exists()), None) or pytest.skip(
-        f"nvidia/{part} is missing: install tests/device/requirements.txt"
-    )
+@pytest.fixture(scope="session")
+def built_double(tmp_path_factory):
+    @functools.cache
+    def build(release):
+        doubles.build(folder := tmp_path_factory.mktemp(f"cuda{release}-"), release)
+        return folder
+
+    return build
 
 
-@pytest.fixture(scope="session", params=[12, 13], ids="cuda{}".format)
-def cuda_double(request, tmp_path_factory):
-    """A folder with doubles of one CUDA version's libraries, and of torch's. Building it checks our record layouts."""
-    major = request.param
-    folder = tmp_path_factory.mktemp(f"cuda{major}")
-    # CUDA 12's wheels lack crt/, whose few macros are the same in 13.
-    includes = ["cuda_cupti/include", "cuda_runtime/include"] * (major == 12) + ["cu13/include"]
-    real = _wheel_folder("cuda_cupti/lib/libcupti.so.12")
-    _wheel_folder("cu13/include/crt")
-    compiler = [os.environ.get("CC", "cc"), "-D_GNU_SOURCE", f'-DREAL_CUPTI="{real}"', f"-I{ROOT}", "-Wall", "-Werror"]
-    compiler += [f"-isystem{_wheel_folder(part)}" for part in includes]
-    subprocess.run([*compiler, "-fsyntax-only", DOUBLE / "layouts.c"], check=True)
-    for source, name, needs in [
-        ("driver.c", "libcuda.so.1", []),
-        ("runtime.c", f"libcudart.so.{major}", ["libcuda.so.1"]),
-        ("cupti.c", f"libcupti.so.{major}", ["libcuda.so.1"]),
-        ("kineto.c", "libtorch_cpu.so", ["libcuda.so.1", f"libcupti.so.{major}"]),
-    ]:
-        options = ["-shared", "-fPIC", "-pthread", f"-Wl,-soname,{name},-rpath,{folder}", "-o", folder / name]
-        subprocess.run([*compiler, *options, DOUBLE / source, *(folder / need for need in needs), "-ldl"], check=True)
-    return folder
+@pytest.fixture(scope="module", params=[12, 13], ids="cuda{}".format)
+def cuda_double(request, built_double):
+    """A folder with doubles of one CUDA release's libraries, and of other profilers."""
+    return built_double(request.param)
+
+
+def started(folder, source):
+    with Client() as kernel:
+        kernel.run(doubles.setup_cell(folder) + source)
+        yield kernel
+
+
+def checked(kernel):
+    yield kernel
+    assert kernel.evaluate("variable(cuda, 'gpu_violations').value") == 0
+
+
+@pytest.fixture(scope="module")
+def shared_kernel(cuda_double):
+    """nbprof is CUPTI's only client, so it uses V2 where there is one."""
+    yield from started(cuda_double, "cuda.synchronize()")
+
+
+@pytest.fixture(scope="module")
+def torch_kernel(cuda_double):
+    """Kineto is loaded, and is a recent one that does not subscribe."""
+    yield from started(cuda_double, "kineto(); cuda.synchronize()")
+
+
+@pytest.fixture(scope="module")
+def subscribed_kernel(cuda_double):
+    """An idle Kineto holds the only subscription."""
+    source = "kineto().kineto_subscribe(); kineto().kineto_start(0); cuda.synchronize(); kineto().kineto_stop(0)"
+    yield from started(cuda_double, source)
+
+
+@pytest.fixture
+def alone(shared_kernel):
+    yield from checked(shared_kernel)
+
+
+@pytest.fixture
+def with_torch(torch_kernel):
+    yield from checked(torch_kernel)
+
+
+@pytest.fixture(params=["with callbacks", "beside Kineto"])
+def gpu(request, shared_kernel, subscribed_kernel):
+    yield from checked(shared_kernel if request.param == "with callbacks" else subscribed_kernel)

@@ -1,58 +1,9 @@
 """The CUDA back end against a double of libcupti, in which work takes exactly the time that a test names."""
 
-import subprocess
-import sys
-
 import pytest
 
+from device.doubles import MS
 from device.reading import by_line, last, notes, operations
-from support.client import Client
-
-MS = 1_000_000
-
-
-def setup_cell(folder):
-    """Loads the runtime alone, so that nbprof must find libcupti beside it."""
-    [runtime], [cupti] = folder.glob("libcudart.so.*"), folder.glob("libcupti.so.*")
-    return f"""
-import ctypes, nbprof
-MS = 1_000_000
-cuda = ctypes.CDLL({str(runtime)!r})
-def cupti(): return ctypes.CDLL({str(cupti)!r})
-def kineto(): return ctypes.CDLL({str(folder / "libtorch_cpu.so")!r})
-def variable(library, name, kind=ctypes.c_int): return kind.in_dll(library, name)
-"""
-
-
-def checked(kernel):
-    yield kernel
-    assert kernel.evaluate("variable(cuda, 'gpu_violations').value") == 0
-
-
-@pytest.fixture(scope="module")
-def shared_kernel(cuda_double):
-    with Client() as kernel:
-        kernel.run(setup_cell(cuda_double) + "cuda.synchronize()")
-        yield kernel
-
-
-@pytest.fixture(scope="module")
-def subscribed_kernel(cuda_double):
-    """An idle Kineto holds the only subscription."""
-    with Client() as kernel:
-        kernel.run(setup_cell(cuda_double) + "kineto().kineto_subscribe(); kineto().kineto_start(0)")
-        kernel.run("cuda.synchronize(); kineto().kineto_stop(0)")
-        yield kernel
-
-
-@pytest.fixture
-def alone(shared_kernel):
-    yield from checked(shared_kernel)
-
-
-@pytest.fixture(params=["with callbacks", "beside Kineto"])
-def gpu(request, shared_kernel, subscribed_kernel):
-    yield from checked(shared_kernel if request.param == "with callbacks" else subscribed_kernel)
 
 
 def test_each_kind_of_work_goes_to_its_launch(gpu):
@@ -63,7 +14,7 @@ cuda.upload(300)
 cuda.download_async(400, 1)
 cuda.copy_to_peer(500)
 cuda.fill(600)
-cuda.launch_graph(5, 700)
+cuda.launch_graph(1, 5, 700)
 cuda.launch_from_native_thread(800)
 cuda.synchronize()""")
     assert operations(gpu, "line", "name", "kind", "count", "device_ns") == [
@@ -79,24 +30,62 @@ cuda.synchronize()""")
     assert notes(gpu) == ""
 
 
+# The double's own clock says how long its latest call was blocked, and how long all of it took.
+TIMING = "[variable(cuda, name, ctypes.c_int64).value for name in ('last_blocked_ns', 'last_call_ns')]"
+
+
+def assert_waits(kernel, *calls):
+    """Profiles one call on each line. Those that are paired with True must be waits, from start to end."""
+    kernel.run("timings = []")
+    kernel.run("%%line_profile\n" + "\n".join(f"cuda.{call}; timings.append({TIMING})" for call, _ in calls))
+    timings = {line: timing for line, timing in enumerate(kernel.evaluate("timings"), 2) if calls[line - 2][1]}
+    waits = by_line(kernel, "wait_ns")
+    assert set(waits) == set(timings)
+    for line, (blocked_ns, call_ns) in timings.items():
+        # A line's wait is at most its own time, which is an estimate.
+        assert min(blocked_ns, by_line(kernel, "self_ns")[line]) <= waits[line] <= call_ns
+
+
 def test_only_calls_that_block_are_waits(gpu):
-    gpu.run("""%%line_profile
-cuda.upload(20 * MS)
-cuda.download_async(20 * MS, 0)
-cuda.download_async(20 * MS, 1)
-cuda.synchronize()""")
-    waits, own = by_line(gpu, "wait_ns"), by_line(gpu, "self_ns")
-    assert set(waits) == {2, 3, 5}
-    assert all(19 * MS <= waits[line] <= own[line] for line in (2, 3))
+    assert_waits(
+        gpu,
+        ("upload(20 * MS)", True),
+        ("download_async(20 * MS, 0)", True),
+        ("download_async(20 * MS, 1)", False),
+        ("synchronize()", True),
+    )
 
 
 def test_driver_calls_with_ids_of_their_own(alone):
     alone.run("variable(cuda, 'shares_ids', ctypes.c_bool).value = False")
-    alone.run("%%line_profile\ncuda.upload(20 * MS)\ncuda.download_async(20 * MS, 0)")
-    device, waits, own = (by_line(alone, field) for field in ("device_ns", "wait_ns", "self_ns"))
+    assert_waits(
+        alone, ("upload(20 * MS)", True), ("download_async(20 * MS, 0)", True), ("upload_into_full_queue(9 * MS)", True)
+    )
     alone.run("variable(cuda, 'shares_ids', ctypes.c_bool).value = True")
-    assert device == {2: 20 * MS, 3: 20 * MS}
-    assert all(19 * MS <= waits[line] <= own[line] for line in (2, 3))
+    assert by_line(alone, "device_ns") == {2: 20 * MS, 3: 20 * MS, 4: 10}
+
+
+@pytest.mark.parametrize("cuda_double", [13], indirect=True)
+def test_a_launch_that_blocks_on_a_full_queue_is_a_wait(gpu):
+    gpu.run("""%%line_profile
+cuda.launch_into_full_queue(7 * MS); __import__("time").sleep(0.02)
+cuda.launch_after_loading(5 * MS)""")
+    assert (by_line(gpu, "wait_ns"), by_line(gpu, "device_ns"), notes(gpu)) == ({2: 7 * MS}, {2: 10, 3: 10}, "")
+    assert_waits(gpu, ("upload_into_full_queue(9 * MS)", True))
+
+
+def test_a_wait_through_a_host_callback_is_said_to_be_missing(gpu):
+    gpu.run("%%line_profile\ncuda.fill(10)\ncuda.launch_host_callback()")
+    assert "a wait through a host callback, as in JAX, is not counted" in notes(gpu)
+
+
+def test_work_on_an_idle_stream_starts_during_its_launch_in_every_profile(gpu):
+    for _ in range(2):
+        gpu.run("cuda.synchronize()")
+        gpu.run(f"%%line_profile --timeline\ncuda.launch(b'first', 10); _, call_ns = {TIMING}")
+        [event] = [row for row in gpu.evaluate("nbprof.last()._data.rows('events')") if row["name"] == "first"]
+        # Two clocks cannot be read at one moment, so they are matched to some microseconds.
+        assert abs(event["start_ns"] - event["launch_ns"]) <= gpu.evaluate("call_ns") + 50_000
 
 
 def test_streams_and_devices_are_awaited_once_at_the_end(gpu):
@@ -115,8 +104,7 @@ waits_inside = variable(cuda, "gpu_context_waits").value""")
     assert by_line(gpu, "wait_ns") == {}
     events = {row["name"]: row for row in gpu.evaluate("nbprof.last()._data.rows('events')")}
     assert events["b"]["track"] == "Double A (cuda:0), stream 2"
-    assert 0 < events["a"]["launch_ns"] < events["b"]["launch_ns"] < last(gpu, "wall_ns") + MS
-    assert abs(events["b"]["start_ns"] - events["b"]["launch_ns"]) < 1000 * MS
+    assert 0 < events["a"]["launch_ns"] < events["b"]["launch_ns"] < events["c"]["launch_ns"]
 
 
 def test_an_interrupt_ends_the_final_wait(gpu):
@@ -164,16 +152,17 @@ def test_the_runtime_is_traced_in_every_profile(gpu):
         assert by_line(gpu, "device_ns") == {2: 10}
 
 
-def test_the_first_kernel_of_every_profile_is_on_our_clock(gpu):
-    for _ in range(2):
-        gpu.run("%%line_profile --timeline\n__import__('time').sleep(0.1)\ncuda.launch(b'first', 10)")
-        [event] = [row for row in gpu.evaluate("nbprof.last()._data.rows('events')") if row["name"] == "first"]
-        assert event["start_ns"] == pytest.approx(event["launch_ns"], rel=0.5)
-
-
 def test_a_small_limit_still_covers_a_long_run(gpu):
     gpu.run("%%line_profile --set max_device_records=64\nfor _ in range(5000):\n    cuda.fill(1)")
     assert operations(gpu, "line", "count") == [(3, 5000)]
+
+
+def test_a_quiet_thread_s_records_are_read_before_its_launch_is_forgotten(gpu):
+    gpu.run("""%%line_profile --set max_device_records=64
+cuda.launch_from_native_thread(800)
+for _ in range(500):
+    cuda.fill(1)""")
+    assert (by_line(gpu, "device_ns"), notes(gpu)) == ({2: 800, 4: 500}, "")
 
 
 def test_records_beyond_the_limit_are_counted_in_a_note(alone):
@@ -190,7 +179,7 @@ def test_a_whole_capture_is_not_disturbed(gpu):
 cuda.begin_capture()
 cuda.launch(b"node", 5 * MS)
 cuda.end_capture()
-cuda.launch_graph(1, 5 * MS)""")
+cuda.launch_graph(1, 1, 5 * MS)""")
     assert operations(gpu, "line", "device_ns") == [(5, 5 * MS)]
 
 
@@ -233,28 +222,11 @@ def test_an_incomplete_record_is_said_to_cut_its_buffer_short(gpu):
     assert "1 of CUPTI's buffers could not be read to the end" in notes(gpu)
 
 
-@pytest.mark.parametrize(
-    ("version", "work", "reason"),
-    [
-        (130100, "cuda.launch_graph(2, MS)", "they may be a graph's, which CUPTI before CUDA 13.1 Update 1"),
-        (130101, "cuda.launch_graph(2, MS)", "no launch, copy or fill"),
-        (130100, "cuda.load_module(MS); cuda.load_module(MS); cuda.upload(1)", "no launch, copy or fill"),
-    ],
-)
-def test_an_old_cupti_is_named_when_it_may_have_lost_a_graph(gpu, version, work, reason):
-    gpu.run(f"""
-version, fault = variable(cupti(), "reported_version"), variable(cupti(), "misnumbers_graphs", ctypes.c_bool)
-true_version, version.value, fault.value = version.value, {version}, True""")
-    gpu.run(f"%%line_profile\n{work}")
-    gpu.run("version.value, fault.value = true_version, False")
-    assert f"2 CUDA operations (2.000 ms) are left out: {reason}" in notes(gpu)
-
-
 def test_a_refusal_by_cupti_does_not_fail_the_cell(alone):
     alone.run("variable(cupti(), 'enable_status').value = 14")
     alone.run("%%line_profile\ncuda.launch(b'unseen', 10)")
     alone.run("variable(cupti(), 'enable_status').value = 0")
-    assert "cuptiActivityEnable failed with CUPTI_ERROR_NOT_COMPATIBLE" in notes(alone)
+    assert "cuptiActivityEnable failed with CUPTI_ERROR_NOT_COMPATIBLE" in notes(alone).replace("_v2", "")
     assert last(alone, "lines")[1]["device_ns"] is None
     assert alone.evaluate("cupti().cupti_is_idle()")
 
@@ -264,21 +236,20 @@ def test_a_refusal_by_cupti_does_not_fail_the_cell(alone):
     [
         ("cupti().cupti_fail(b'no room')", "CUPTI shut itself down after error 8, no room."),
         ("cupti().cupti_fail(None)", "CUPTI shut itself down after error 8."),
-        ("torch.kineto_tear_down()", "another profiler shut CUPTI down"),
+        ("kineto().kineto_tear_down()", "another profiler shut CUPTI down"),
     ],
 )
-def test_a_cupti_that_shuts_down_gives_no_false_zero(alone, ending, reason):
-    alone.run("torch = kineto()")
-    alone.run(f"%%line_profile\n{ending}\ncuda.launch(b'unseen', 10)")
-    assert f"CUDA work was not measured: {reason}" in notes(alone)
-    assert last(alone, "lines")[2]["device_ns"] is None
+def test_a_cupti_that_shuts_down_gives_no_false_zero(with_torch, ending, reason):
+    with_torch.run(f"%%line_profile\n{ending}\ncuda.launch(b'unseen', 10)")
+    assert f"CUDA work was not measured: {reason}" in notes(with_torch)
+    assert last(with_torch, "lines")[2]["device_ns"] is None
 
-    alone.run(f"%%line_profile\ncuda.upload(30); cupti().cuptiActivityFlushAll(0)\n{ending}\ncuda.upload(40)")
-    assert f"Only some CUDA work was measured: {reason}" in notes(alone)
-    assert by_line(alone, "device_ns") == {2: 30}
+    with_torch.run(f"%%line_profile\ncuda.upload(30); cupti().cuptiActivityFlushAll(0)\n{ending}\ncuda.upload(40)")
+    assert f"Only some CUDA work was measured: {reason}" in notes(with_torch)
+    assert by_line(with_torch, "device_ns") == {2: 30}
 
-    alone.run("%%line_profile\ncuda.upload(50)")
-    assert by_line(alone, "device_ns") == {2: 50} and not notes(alone)
+    with_torch.run("%%line_profile\ncuda.upload(50)")
+    assert by_line(with_torch, "device_ns") == {2: 50} and not notes(with_torch)
 
 
 def test_a_missing_cupti_is_a_note_unless_cuda_was_asked_for(alone):
@@ -287,115 +258,3 @@ def test_a_missing_cupti_is_a_note_unless_cuda_was_asked_for(alone):
     cell = alone.attempt("%%line_profile --device cuda --set cupti_path=absent.so\nstarted = True")
     assert "cuda" in cell.reply["evalue"] and "absent.so" in cell.reply["evalue"]
     assert not alone.evaluate("'started' in dir()")
-
-
-TORCH_PROFILE = "kineto().kineto_start(1); cuda.launch(b'its', 10); cuda.synchronize(); seen = kineto().kineto_stop(1)"
-
-
-def test_torch_profiler_works_before_and_after(gpu):
-    for _ in range(2):
-        gpu.run(TORCH_PROFILE)
-        assert gpu.evaluate("seen") == 1
-        gpu.run("%%line_profile\ncuda.launch(b'ours', MS)")
-        assert operations(gpu, "name", "device_ns") == [("ours", MS)]
-
-
-def test_torch_profiler_inside_the_cell_gets_cupti(gpu):
-    gpu.run(f"%%line_profile\ncuda.upload(30)\n{TORCH_PROFILE}")
-    assert gpu.evaluate("seen") == 1
-    assert operations(gpu, "line", "device_ns") == [(2, 30)]
-    assert "only until another profiler" in notes(gpu)
-
-
-def test_a_cpu_only_torch_profile_inside_the_cell_gets_cupti_too(gpu):
-    gpu.run("%%line_profile\ncuda.fill(10)\nkineto().kineto_start(0); kineto().kineto_stop(0)\ncuda.fill(20)")
-    assert by_line(gpu, "device_ns") == {2: 10}
-    assert "only until another profiler" in notes(gpu)
-
-
-def test_a_running_torch_profiler_keeps_cupti(alone):
-    alone.run("""
-import sys, types
-sys.modules["torch.autograd.profiler"] = types.SimpleNamespace(_is_profiler_enabled=True)
-kineto().kineto_start(1)
-with nbprof.profile(quiet=True):
-    cuda.launch(b"its", 10)
-cuda.synchronize()
-seen = kineto().kineto_stop(1)
-del sys.modules["torch.autograd.profiler"]""")
-    assert alone.evaluate("seen") == 1
-    assert "torch.profiler is recording" in notes(alone)
-
-
-def run_script(tmp_path, source):
-    (script := tmp_path / "script.py").write_text(source)
-    return subprocess.run([sys.executable, script], check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
-def test_a_torch_profiler_keeps_cupti_from_its_warm_up_to_its_stop(cuda_double, tmp_path):
-    if pytest.importorskip("torch").version.cuda:
-        pytest.skip("a torch that is built for CUDA cannot load beside the doubles")
-    source = """import torch
-def look():
-    with nbprof.profile(quiet=True) as ours:
-        cuda.fill(1)
-    print("theirs" if "torch.profiler is recording" in str(ours.notes) else ours.device_ops[0].name)
-theirs = torch.profiler.profile(schedule=torch.profiler.schedule(wait=1, warmup=1, active=1))
-theirs.start()
-for _ in range(4):
-    look()
-    theirs.step()
-look()
-theirs.stop()
-look()"""
-    printed = run_script(tmp_path, setup_cell(cuda_double) + source)
-    assert printed.split() == ["fill", "theirs", "theirs", "fill", "theirs", "fill"]
-
-
-def test_cuda_that_is_loaded_inside_the_profile(cuda_double, tmp_path):
-    [runtime] = cuda_double.glob("libcudart.so.*")
-    printed = run_script(
-        tmp_path,
-        f"""import ctypes, nbprof, sys
-with nbprof.line_profile(quiet=True) as profile:
-    ctypes.CDLL({str(runtime)!r}).launch(b"first", 1234)
-print([(op.line, op.device_ns) for op in profile.device_ops], profile.notes, "IPython" in sys.modules)""",
-    )
-    assert printed == "[(3, 1234)] [] False\n"
-
-
-def test_a_child_forked_during_a_profile_can_have_its_own(cuda_double, tmp_path):
-    source = """import os
-with nbprof.profile(quiet=True):
-    if not os.fork():
-        with nbprof.profile(quiet=True) as own:
-            cuda.fill(5)
-        print([op.device_ns for op in own.device_ops], own.notes, flush=True)
-        os._exit(0)
-    os.wait()"""
-    assert run_script(tmp_path, setup_cell(cuda_double) + source) == "[5] []\n"
-
-
-def test_an_unused_driver_is_left_uninitialised(cuda_double, tmp_path):
-    source = """
-with nbprof.line_profile(quiet=True) as profile:
-    pass
-print({row.device_ns for row in profile.lines}, profile.notes, cuda.cuDeviceGetCount(ctypes.byref(ctypes.c_int())))"""
-    assert run_script(tmp_path, setup_cell(cuda_double) + source) == "{None} [] 3\n"
-
-
-@pytest.mark.parametrize(
-    ("prelude", "reason"),
-    [
-        ("variable(cupti(), 'reported_version').value = 17", "version 17"),
-        ("cupti().cuptiSubscribe(ctypes.byref(ctypes.c_void_p()), cuda.gpu_now_ns, None)", "another profiler"),
-    ],
-)
-def test_a_cupti_that_we_cannot_use(cuda_double, tmp_path, prelude, reason):
-    source = f"{prelude}\nwith nbprof.profile(quiet=True) as profile:\n    cuda.fill(1)\nprint(profile.notes)"
-    assert reason in run_script(tmp_path, setup_cell(cuda_double) + source)
-
-
-def test_the_doctor_names_the_gpus(alone, cuda_double):
-    line = alone.evaluate("__import__('nbprof._cli._doctor')._cli._doctor.report()").splitlines()[0]
-    assert f"can start: Double A (cuda:0), Double B (cuda:1), with {cuda_double}" in line

@@ -50,6 +50,10 @@ static uint32_t find_symbol(const struct link_map *map, const char *name) {
     return 0;
 }
 
+bool nbp_library_imports(const nbp_library *library, const char *name) {
+    return find_symbol(library->map, name);
+}
+
 static void **find_slot(const struct link_map *map, int64_t table_tag, int64_t size_tag,
                         size_t first, uint32_t symbol) {
     const Elf64_Rela *table = address(map, table_tag);

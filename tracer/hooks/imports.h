@@ -31,4 +31,7 @@ typedef struct {
  * done, which is quick. */
 bool nbp_redirects_set(nbp_redirects *redirects, bool is_on);
 
+/* Whether the library calls `name` in another. */
+bool nbp_library_imports(const nbp_library *library, const char *name);
+
 #endif

@@ -151,3 +151,53 @@ bool nbp_libraries_patch(void **slots, void *const *values, size_t count) {
     }
     return true;
 }
+
+typedef struct {
+    uintptr_t library_base;
+    void *const *from, *const *to;
+    size_t count;
+} replacement;
+
+static void replace_between(const replacement *wanted, uintptr_t start, uintptr_t end) {
+    for (void **slot = (void **)((start + sizeof *slot - 1) & -sizeof *slot);
+         (uintptr_t)(slot + 1) <= end; slot++) {
+        void *value = __atomic_load_n(slot, __ATOMIC_RELAXED);
+        for (size_t at = 0; value && at < wanted->count; at++) {
+            if (value == wanted->from[at]) {
+                __atomic_compare_exchange_n(slot, &value, wanted->to[at], false, __ATOMIC_RELEASE,
+                                            __ATOMIC_RELAXED);
+                break;
+            }
+        }
+    }
+}
+
+static int replace_in_library(struct dl_phdr_info *info, size_t size_bytes, void *context) {
+    (void)size_bytes;
+    const replacement *wanted = context;
+    if (info->dlpi_addr != wanted->library_base) {
+        return 0;
+    }
+    const ElfW(Phdr) *first = info->dlpi_phdr, *last = first + info->dlpi_phnum;
+    /* What the loader makes read-only stands at the start of a writable segment. */
+    uintptr_t sealed_start = 0, sealed_end = 0;
+    for (const ElfW(Phdr) *header = first; header < last; header++) {
+        if (header->p_type == PT_GNU_RELRO) {
+            sealed_start = header->p_vaddr;
+            sealed_end = sealed_start + header->p_memsz;
+        }
+    }
+    for (const ElfW(Phdr) *header = first; header < last; header++) {
+        uintptr_t start = header->p_vaddr, end = start + header->p_memsz;
+        if (header->p_type == PT_LOAD && header->p_flags & PF_W) {
+            start = start < sealed_end && sealed_start < end ? sealed_end : start;
+            replace_between(wanted, info->dlpi_addr + start, info->dlpi_addr + end);
+        }
+    }
+    return 1;
+}
+
+void nbp_library_replace_pointers(const nbp_library *library, void *const *from, void *const *to,
+                                  size_t count) {
+    dl_iterate_phdr(replace_in_library, &(replacement){library->map->l_addr, from, to, count});
+}

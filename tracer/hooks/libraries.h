@@ -49,4 +49,9 @@ void *nbp_library_keep(const nbp_library *library);
  * made them read-only. Each store is atomic. Returns false when the system refuses. */
 bool nbp_libraries_patch(void **slots, void *const *values, size_t count);
 
+/* Replaces each `from` in the library's variables with `to`. It reads all of them, so it takes
+ * about a millisecond for every few megabytes. */
+void nbp_library_replace_pointers(const nbp_library *library, void *const *from, void *const *to,
+                                  size_t count);
+
 #endif

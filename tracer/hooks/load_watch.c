@@ -22,14 +22,29 @@ static void notice(bool always);
 #define TAIL_CALL
 #endif
 
-static __attribute__((noinline)) void before_lookup(const void *handle, const char *name) {
+static _Atomic(const char *) filtered_prefix;
+static _Atomic(nbp_lookup_filter *) lookup_filter;
+
+/* Returns the hook to answer with, or NULL. */
+static __attribute__((noinline)) void *before_lookup(void *handle, const char *name,
+                                                     const void *caller) {
     if (handle != RTLD_DEFAULT && handle != RTLD_NEXT) {
         notice(strncmp(name, "cl", 2) == 0);
     }
+    nbp_lookup_filter *filter = lookup_filter;
+    const char *prefix = filtered_prefix;
+    if (!filter || handle == RTLD_NEXT || strncmp(name, prefix, strlen(prefix)) != 0) {
+        return NULL;
+    }
+    void *function = dlsym(handle, name);
+    return function ? filter(name, function, caller) : NULL;
 }
 
 TAIL_CALLER static void *watched_dlsym(void *handle, const char *name) {
-    before_lookup(handle, name);
+    void *hook = before_lookup(handle, name, __builtin_return_address(0));
+    if (hook) {
+        return hook;
+    }
     TAIL_CALL return dlsym(handle, name);
 }
 
@@ -113,6 +128,15 @@ void nbp_load_watch_start(void (*on_load)(void)) {
 
 void nbp_load_watch_stop(void) {
     set_watcher(NULL);
+}
+
+void nbp_load_watch_notice(void) {
+    notice(true);
+}
+
+void nbp_load_watch_filter(const char *prefix, nbp_lookup_filter *filter) {
+    filtered_prefix = prefix;
+    lookup_filter = filter;
 }
 
 void nbp_load_watch_abandon(void) {

@@ -14,6 +14,17 @@
 void nbp_load_watch_start(void (*on_load)(void));
 void nbp_load_watch_stop(void);
 
+/* Calls `on_load` for a reason of the caller's own, if the watch is on. Any thread. If another
+ * thread is in `on_load`, that one calls it again, and this returns at once. */
+void nbp_load_watch_notice(void);
+
+/* Given a function that the code at `caller` asks dlsym for, returns a hook to answer with, or
+ * NULL. A hook must stay callable for ever, since the caller keeps it. Called on any thread. */
+typedef void *nbp_lookup_filter(const char *name, void *function, const void *caller);
+
+/* Sets the one filter, for the names that begin with `prefix`. It applies while the watch is on. */
+void nbp_load_watch_filter(const char *prefix, nbp_lookup_filter *filter);
+
 /* In a forked child: stops the calls, without taking a lock. */
 void nbp_load_watch_abandon(void);
 

@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 
 enum {
@@ -17,6 +18,7 @@ static struct CUctx_st {
 
 const gpu_tool *gpu_current_tool;
 int gpu_violations, gpu_context_waits;
+int gpu_driver_version = CUDA_VERSION;
 bool gpu_is_capturing;
 CUresult gpu_sticky_error;
 _Thread_local bool gpu_in_callback;
@@ -36,7 +38,10 @@ void gpu_violate(const char *rule) {
 }
 
 CUcontext gpu_context(uint32_t device) {
-    is_initialised = contexts[device].is_alive = true;
+    if (!is_initialised) {
+        gpu_violate("a context was used before cuInit");
+    }
+    contexts[device].is_alive = true;
     return &contexts[device];
 }
 
@@ -49,18 +54,22 @@ void gpu_destroy_context(uint32_t device) {
     contexts[device].is_alive = false;
 }
 
-gpu_call gpu_enter(CUpti_CallbackDomain domain, uint32_t function, CUcontext context,
-                   const gpu_call *outer) {
+gpu_call gpu_enter_call(gpu_call call) {
     /* Near the end of the range, so that the ids wrap. */
     static _Atomic uint32_t last_id = UINT32_MAX - 20;
-    gpu_call call = {.domain = domain, .function = function, .context = context};
-    for (call.correlation = outer ? outer->correlation : 0; !call.correlation;) {
+    while (!call.correlation) {
         call.correlation = ++last_id;
     }
     if (gpu_current_tool) {
         gpu_current_tool->on_call(&call, CUPTI_API_ENTER);
     }
     return call;
+}
+
+gpu_call gpu_enter(CUpti_CallbackDomain domain, uint32_t function, CUcontext context,
+                   const gpu_call *outer) {
+    return gpu_enter_call(
+        (gpu_call){domain, function, outer ? outer->correlation : 0, context, .graph = 0});
 }
 
 void gpu_leave(gpu_call *call) {
@@ -82,6 +91,16 @@ void gpu_submit(const gpu_call *call, gpu_work work, int64_t duration_ns) {
     context->free_ns[work.stream] = work.end_ns = work.start_ns + duration_ns;
     if (gpu_current_tool) {
         gpu_current_tool->on_work(call, &work);
+    }
+}
+
+void gpu_delay(const gpu_call *call, CUpti_ActivityOverheadKind cause, int64_t duration_ns) {
+    int64_t start_ns = gpu_now_ns();
+    while (gpu_now_ns() < start_ns + duration_ns) {
+        nanosleep(&(struct timespec){0, 100000}, NULL);
+    }
+    if (gpu_current_tool) {
+        gpu_current_tool->on_overhead(call, cause, start_ns, start_ns + duration_ns);
     }
 }
 
@@ -110,7 +129,25 @@ CUresult cuInit(unsigned flags) {
 }
 
 CUresult cuDriverGetVersion(int *version) {
-    *version = CUDA_VERSION;
+    *version = gpu_driver_version;
+    return CUDA_SUCCESS;
+}
+
+/* It has an address of its own, as what cuGetProcAddress gives may. */
+static CUresult init_by_address(unsigned flags) {
+    return cuInit(flags);
+}
+
+CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint64_t flags,
+                          CUdriverProcAddressQueryResult *result) {
+    (void)version, (void)flags;
+    *function = strcmp(name, "cuInit") == 0               ? (void *)init_by_address
+                : strcmp(name, "cuGetProcAddress") == 0   ? (void *)cuGetProcAddress
+                : strcmp(name, "cuDriverGetVersion") == 0 ? (void *)cuDriverGetVersion
+                                                          : NULL;
+    if (result) {
+        *result = *function ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+    }
     return CUDA_SUCCESS;
 }
 

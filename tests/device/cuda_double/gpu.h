@@ -18,12 +18,16 @@ typedef CUpti_ActivityKernel10 kernel_record;
 typedef CUpti_ActivityKernel9 kernel_record;
 #endif
 
+enum {
+    KINETO_TICKS_PER_NS = 3
+};
+
 typedef struct {
     CUpti_ActivityKind kind;
     const char *name;
     CUpti_ActivityMemcpyKind copy_kind;
     CUpti_ActivityMemoryKind destination;
-    uint32_t device, stream;
+    uint32_t device, stream, node;
     int64_t start_ns, end_ns;
 } gpu_work;
 
@@ -31,14 +35,19 @@ typedef struct {
     CUpti_CallbackDomain domain;
     uint32_t function, correlation;
     CUcontext context;
-    uint64_t scratch, start;
+    uint64_t graph; /* the one that it launches: both its handle and its id */
+    CUresult status;
+    uint64_t scratch[3], start;
 } gpu_call;
 
 /* What libcupti plugs into the driver. */
 typedef struct {
     void (*on_call)(gpu_call *call, CUpti_ApiCallbackSite site);
     void (*on_work)(const gpu_call *call, const gpu_work *work);
+    void (*on_overhead)(const gpu_call *call, CUpti_ActivityOverheadKind cause, int64_t start_ns,
+                        int64_t end_ns);
     void (*on_resource)(CUpti_CallbackIdResource event, CUcontext context);
+    bool (*has_subscriber)(void);
 } gpu_tool;
 
 extern const gpu_tool *gpu_current_tool;
@@ -54,10 +63,15 @@ void gpu_violate(const char *rule);
 CUcontext gpu_context(uint32_t device);
 void gpu_destroy_context(uint32_t device);
 
+/* Gives the call a correlation id, unless it has one. */
+gpu_call gpu_enter_call(gpu_call call);
 gpu_call gpu_enter(CUpti_CallbackDomain domain, uint32_t function, CUcontext context,
                    const gpu_call *outer);
 void gpu_leave(gpu_call *call);
 void gpu_submit(const gpu_call *call, gpu_work work, int64_t duration_ns);
+
+/* Keeps the caller inside the driver for that long. */
+void gpu_delay(const gpu_call *call, CUpti_ActivityOverheadKind cause, int64_t duration_ns);
 void gpu_wait(uint32_t device);
 
 /* Ends the pending work of a stream at once. */

@@ -14,7 +14,7 @@ static void ignore(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
 }
 
 static uint64_t read_ticks(void) {
-    return 3 * (uint64_t)gpu_now_ns();
+    return KINETO_TICKS_PER_NS * (uint64_t)gpu_now_ns();
 }
 
 static void request(uint8_t **buffer, size_t *size_bytes, size_t *max_records) {
@@ -62,5 +62,7 @@ void kineto_start(int with_gpu) {
 int kineto_stop(int with_gpu) {
     set_kinds(cuptiActivityDisable, with_gpu);
     cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER, &(size_t){1},
+                              &(uint8_t){0});
     return kernel_count;
 }

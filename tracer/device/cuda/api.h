@@ -6,6 +6,7 @@
 #ifndef NBP_TRACER_DEVICE_CUDA_API_H
 #define NBP_TRACER_DEVICE_CUDA_API_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -26,20 +27,15 @@
     X(ACTIVITY_KIND_DRIVER, 4)                                                                     \
     X(ACTIVITY_KIND_RUNTIME, 5)                                                                    \
     X(ACTIVITY_KIND_CONCURRENT_KERNEL, 10)                                                         \
+    X(ACTIVITY_KIND_OVERHEAD, 17)                                                                  \
     X(ACTIVITY_KIND_MEMCPY2, 22)                                                                   \
     X(ACTIVITY_MEMORY_KIND_PAGEABLE, 1)                                                            \
+    X(ACTIVITY_OVERHEAD_COMMAND_BUFFER_FULL, 6 << 16)                                              \
     X(ACTIVITY_FLAG_FLUSH_FORCED, 1)
 
 #define NBP_CUPTI_CONSTANT(name, value) NBP_CUPTI_##name = (value),
 enum {
     NBP_CUPTI_CONSTANTS(NBP_CUPTI_CONSTANT)
-};
-
-/* cuptiGetVersion counted up from 18 in CUDA 12, and gives 130000 and up in CUDA 13. */
-enum {
-    NBP_CUPTI_OLDEST_VERSION = 18,
-    NBP_CUPTI_GRAPH_IDS_FIXED_VERSION = 130101,
-    NBP_CUPTI_TOO_NEW_VERSION = 140000
 };
 
 /* CUpti_ActivityMemcpyKind, in order. */
@@ -66,18 +62,38 @@ typedef struct {
     uint32_t correlation;
     int64_t grid;
     const char *name;
+    uint8_t unused_112[32];
+    uint64_t node; /* this and `graph` are 0 outside a graph */
+    uint32_t unused_152, graph;
 } nbp_cupti_kernel;
 
-/* CUpti_ActivityMemcpy5, CUpti_ActivityMemset4 and CUpti_ActivityMemcpyPtoP4, and later. */
+/* CUpti_ActivityMemcpy5 and CUpti_ActivityMemset4, and later. */
 typedef struct {
     uint32_t kind;
     uint8_t copy_kind, source_kind, destination_kind, flags; /* copies only */
     uint64_t bytes, start, end;
     uint32_t device, context, stream;
-    uint32_t correlation; /* not for a copy between peers */
-    uint8_t unused_48[12];
-    uint32_t peer_correlation;
+    uint32_t correlation;
+    uint8_t unused_48[16];
+    uint64_t node;
+    uint32_t graph;
 } nbp_cupti_transfer;
+
+/* CUpti_ActivityMemcpyPtoP4 and later. Up to `stream`, it is an nbp_cupti_transfer. */
+typedef struct {
+    uint8_t unused_0[60];
+    uint32_t correlation;
+    uint64_t unused_64, node;
+    uint32_t graph;
+} nbp_cupti_peer_copy;
+
+/* CUpti_ActivityOverhead3. */
+typedef struct {
+    uint32_t kind, cause;
+    uint8_t unused_8[16];
+    uint64_t start, end;
+    uint32_t correlation;
+} nbp_cupti_overhead;
 
 /* CUpti_ActivityAPI. */
 typedef struct {
@@ -89,7 +105,10 @@ typedef struct {
 /* CUpti_CallbackData. A CUpti_ResourceData begins with its context. */
 typedef struct {
     uint32_t site;
-    const void *unused_8[4];
+    const char *function_name;
+    const void *arguments;
+    const int *status; /* once the call has returned */
+    const char *kernel_name;
     void *context;
     uint32_t context_id;
     uint64_t *scratch;
@@ -102,10 +121,23 @@ typedef struct {
     const char *message; /* or NULL */
 } nbp_cupti_state;
 
+/* CUpti_SubscriberParams. */
+typedef struct {
+    size_t size_bytes;
+    const char *name;
+    char *first_name; /* receives that of an earlier subscriber */
+    size_t first_name_bytes;
+    uint8_t allows_others, unused_33[7];
+} nbp_cupti_subscriber_options;
+
 typedef void nbp_cupti_callback(void *user, uint32_t domain, uint32_t function, const void *data);
 typedef void nbp_cupti_request(uint8_t **buffer, size_t *size_bytes, size_t *max_records);
 typedef void nbp_cupti_complete(void *context, uint32_t stream, uint8_t *buffer, size_t size_bytes,
                                 size_t valid_bytes);
+typedef void nbp_cupti_request_v2(uint8_t **buffer, size_t *size_bytes, size_t *max_records,
+                                  void *info);
+typedef void nbp_cupti_complete_v2(uint8_t *buffer, size_t size_bytes, size_t valid_bytes,
+                                   void *info);
 typedef uint64_t nbp_cupti_clock(void);
 
 /* Every function returns 0 for success: X(name, parameters). */
@@ -126,10 +158,24 @@ typedef uint64_t nbp_cupti_clock(void);
     X(cuptiActivityGetNextRecord, (uint8_t *, size_t, void **))                                    \
     X(cuptiActivityGetNumDroppedRecords, (void *, uint32_t, size_t *))
 
-/* NULL before CUDA 12.5. */
+/* NULL in older releases: the first came with CUDA 12.3, and the others with 12.5. */
 #define NBP_CUPTI_NEWER_FUNCTIONS(X)                                                               \
+    X(cuptiGetGraphExecId, (void *, uint32_t *))                                                   \
     X(cuptiActivityEnableDriverApi, (uint32_t, uint8_t))                                           \
     X(cuptiActivityEnableRuntimeApi, (uint32_t, uint8_t))
+
+/* The V2 interface, in which each subscriber has records of its own. It is whole from CUDA 13.3. */
+#define NBP_CUPTI_V2_FUNCTIONS(X)                                                                  \
+    X(cuptiSubscribe_v2, (void **, nbp_cupti_callback *, void *, nbp_cupti_subscriber_options *))  \
+    X(cuptiGetTimestamp_v2, (void *, uint64_t *))                                                  \
+    X(cuptiActivityRegisterCallbacks_v2,                                                           \
+      (void *, nbp_cupti_request_v2 *, nbp_cupti_complete_v2 *))                                   \
+    X(cuptiActivityEnable_v2, (void *, uint32_t, void *))                                          \
+    X(cuptiActivityDisable_v2, (void *, uint32_t, void *))                                         \
+    X(cuptiActivityEnableDriverApi_v2, (void *, uint32_t, uint8_t))                                \
+    X(cuptiActivityEnableRuntimeApi_v2, (void *, uint32_t, uint8_t))                               \
+    X(cuptiActivityGetNextRecord_v2, (void *, uint8_t *, size_t, void **))                         \
+    X(cuptiActivityGetNumDroppedRecords_v2, (void *, void *, uint32_t, size_t *))
 
 #define NBP_CUDA_FUNCTIONS(X)                                                                      \
     X(cuInit, (unsigned))                                                                          \
@@ -151,6 +197,9 @@ typedef uint64_t nbp_cupti_clock(void);
 typedef struct {
     NBP_CUPTI_FUNCTIONS(NBP_CUDA_MEMBER)
     NBP_CUPTI_NEWER_FUNCTIONS(NBP_CUDA_MEMBER)
+    NBP_CUPTI_V2_FUNCTIONS(NBP_CUDA_MEMBER)
+    uint32_t version; /* from cuptiGetVersion */
+    bool has_v2;      /* the whole interface, and a driver that serves it */
 } nbp_cupti;
 
 typedef struct {

@@ -7,24 +7,40 @@ static nbp_cuda_recording *const recording = &nbp_cuda_current;
 static _Thread_local struct {
     uint64_t recording_id;
     unsigned depth, role;
-    uint32_t correlation;
+    uint32_t correlation, graph;
 } outer;
 
 static _Thread_local bool has_read_clock;
 
-void nbp_cuda_count_wait(nbp_cuda_origin *origin) {
-    if (origin->blocks && origin->duration_ns && !origin->is_counted) {
-        nbp_ledger_add_wait(recording->ledger, origin->launch.site, origin->duration_ns);
-        origin->is_counted = true;
+void nbp_cuda_count_wait(nbp_cuda_origin *origin, int64_t stalled_ns) {
+    int64_t wait_ns = origin->blocks && origin->duration_ns
+                          ? origin->duration_ns - origin->counted_ns
+                          : stalled_ns;
+    if (wait_ns > 0 && !origin->is_inside_wait) {
+        nbp_ledger_add_wait(recording->ledger, origin->launch.site, wait_ns);
+        origin->counted_ns += wait_ns;
     }
 }
 
-static void begin_call(uint32_t correlation, nbp_launch launch, unsigned role) {
+static nbp_cuda_origin *remember_call(uint32_t correlation, nbp_launch launch, unsigned role) {
     nbp_cuda_origin *origin = nbp_cuda_origins_add(&recording->origins, correlation, launch);
+    if (origin) {
+        origin->is_graph = role & NBP_CUDA_IS_GRAPH;
+    }
+    return origin;
+}
+
+/* `graph` is the id of the graph that it launches, or 0 where that is unknown. */
+static void begin_outer_call(uint32_t correlation, nbp_launch launch, unsigned role,
+                             uint32_t graph) {
+    nbp_cuda_origin *origin = remember_call(correlation, launch, role);
     if (origin) {
         origin->blocks = role & NBP_CUDA_BLOCKS;
     }
-    recording->has_launched_graph |= (role & NBP_CUDA_IS_GRAPH) != 0;
+    if (role & NBP_CUDA_IS_GRAPH && nbp_cuda_misnumbers_graphs()) {
+        nbp_cuda_graphs_add(&recording->graphs, graph, launch);
+    }
+    recording->has_host_callbacks |= role & NBP_CUDA_CALLS_HOST && !recording->open_captures;
     recording->open_captures += (role & NBP_CUDA_BEGINS_CAPTURE) != 0;
     recording->open_captures -= role & NBP_CUDA_ENDS_CAPTURE && recording->open_captures;
 }
@@ -33,7 +49,7 @@ static void end_call(uint32_t correlation, int64_t duration_ns) {
     nbp_cuda_origin *origin = nbp_cuda_origins_find(&recording->origins, correlation);
     if (origin) {
         origin->duration_ns = duration_ns;
-        nbp_cuda_count_wait(origin);
+        nbp_cuda_count_wait(origin, 0);
     }
 }
 
@@ -46,34 +62,68 @@ static void **find_context(const void *context) {
     return NULL;
 }
 
+static void on_entry(const nbp_cupti_callback_data *call, unsigned role, uint32_t graph) {
+    if (!outer.depth++) {
+        outer.role = role;
+        outer.correlation = call->correlation;
+        outer.graph = graph;
+        begin_outer_call(call->correlation, nbp_ledger_launch(recording->ledger), role, graph);
+    } else if (call->correlation != outer.correlation) {
+        nbp_cuda_origin *origin =
+            remember_call(call->correlation, nbp_ledger_launch(recording->ledger), role);
+        if (origin) {
+            origin->is_inside_wait = outer.role & NBP_CUDA_BLOCKS;
+        }
+    }
+    *call->scratch = (uint64_t)nbp_monotonic_ns();
+}
+
+static void on_return(const nbp_cupti_callback_data *call, unsigned role) {
+    bool is_inner = --outer.depth;
+    if (!is_inner || call->correlation != outer.correlation) {
+        end_call(call->correlation, nbp_monotonic_ns() - (int64_t)*call->scratch);
+    }
+    if (!is_inner && role & NBP_CUDA_IS_GRAPH && *call->status) {
+        nbp_cuda_graphs_cancel(&recording->graphs, outer.graph);
+    }
+    /* The runtime's first call has a context only by the time it returns. */
+    bool is_new = role & NBP_CUDA_LAUNCHES && call->context && !find_context(call->context);
+    void **slot = is_new ? nbp_array_push(&recording->contexts) : NULL;
+    if (slot) {
+        *slot = call->context;
+    }
+}
+
+/* Each function that launches a graph takes it as its first argument. */
+static uint32_t launched_graph(const nbp_cupti_callback_data *call) {
+    const nbp_cupti *cupti = nbp_cuda_cupti;
+    uint32_t graph = 0;
+    bool is_known = cupti->cuptiGetGraphExecId && nbp_cuda_misnumbers_graphs() &&
+                    !cupti->cuptiGetGraphExecId(*(void *const *)call->arguments, &graph);
+    return is_known ? graph : 0;
+}
+
 static void on_call(const nbp_cupti_callback_data *call, unsigned role) {
+    bool is_entry = call->site == NBP_CUPTI_API_ENTER, needs_flush = false;
+    uint32_t graph = is_entry && role & NBP_CUDA_IS_GRAPH ? launched_graph(call) : 0;
+    pthread_mutex_lock(&nbp_cuda_lock);
     if (outer.recording_id != recording->id) {
         outer.recording_id = recording->id;
         outer.depth = 0;
     }
-    if (call->site == NBP_CUPTI_API_ENTER) {
-        if (!outer.depth++) {
-            outer.role = role;
-            outer.correlation = call->correlation;
-            begin_call(call->correlation, nbp_ledger_launch(recording->ledger), role);
-        } else if (call->correlation != outer.correlation) {
-            /* The outer call has the wait, and begins or ends any capture. */
-            begin_call(call->correlation, nbp_ledger_launch(recording->ledger),
-                       role & NBP_CUDA_LAUNCHES);
-        }
-        *call->scratch = (uint64_t)nbp_monotonic_ns();
-    } else if (outer.depth) {
-        bool is_inner = --outer.depth;
-        if (!is_inner ||
-            (call->correlation != outer.correlation && !(outer.role & NBP_CUDA_BLOCKS))) {
-            end_call(call->correlation, nbp_monotonic_ns() - (int64_t)*call->scratch);
-        }
-        /* The runtime's first call has a context only by the time it returns. */
-        bool is_new = role & NBP_CUDA_LAUNCHES && call->context && !find_context(call->context);
-        void **slot = is_new ? nbp_array_push(&recording->contexts) : NULL;
-        if (slot) {
-            *slot = call->context;
-        }
+    bool is_open = recording->id && !recording->closed_ns;
+    if (is_open && is_entry) {
+        on_entry(call, role, graph);
+    } else if (is_open && outer.depth) {
+        on_return(call, role);
+        needs_flush = !outer.depth && recording->origins.needs_flush;
+        recording->origins.needs_flush &= !needs_flush;
+    }
+    pthread_mutex_unlock(&nbp_cuda_lock);
+    /* Each thread can have a buffer of its own, and a quiet thread's never fills. Its records must
+     * be read while their calls are remembered. CUPTI allows a flush from this kind of callback. */
+    if (needs_flush) {
+        nbp_cuda_cupti->cuptiActivityFlushAll(0);
     }
 }
 
@@ -113,18 +163,18 @@ static void on_fatal_error(const nbp_cupti_state *state) {
 
 void nbp_cuda_on_callback(void *user, uint32_t domain, uint32_t function, const void *data) {
     (void)user;
-    if (domain == NBP_CUPTI_CB_DOMAIN_STATE) {
-        on_fatal_error(data);
-        return;
-    }
     unsigned role = role_of(domain, function);
-    pthread_mutex_lock(&nbp_cuda_lock);
-    if (recording->id && domain == NBP_CUPTI_CB_DOMAIN_RESOURCE) {
-        on_resource(function, *(void *const *)data);
-    } else if (recording->id && role && !recording->closed_ns) {
+    if (role) {
         on_call(data, role);
+    } else if (domain == NBP_CUPTI_CB_DOMAIN_STATE) {
+        on_fatal_error(data);
+    } else if (domain == NBP_CUPTI_CB_DOMAIN_RESOURCE) {
+        pthread_mutex_lock(&nbp_cuda_lock);
+        if (recording->id) {
+            on_resource(function, *(void *const *)data);
+        }
+        pthread_mutex_unlock(&nbp_cuda_lock);
     }
-    pthread_mutex_unlock(&nbp_cuda_lock);
 }
 
 /* CUPTI reads this clock on the calling thread as a call begins. So without callbacks, the reading
@@ -139,9 +189,10 @@ uint64_t nbp_cuda_read_clock(void) {
         launch.host_ns = recording->last_stamp_ns = now_ns;
         nbp_cuda_origins_mark(&recording->origins, launch);
         recording->may_have_calls = true;
+        now_ns += (int64_t)recording->clock.reading - recording->clock.host_ns;
+    } else {
+        now_ns = nbp_unix_ns(); /* It cannot be unregistered, so it acts as CUPTI's default. */
     }
-    /* It cannot be unregistered, so between recordings it is CUPTI's default clock. */
-    now_ns = recording->id ? now_ns + recording->clock_offset_ns : nbp_unix_ns();
     pthread_mutex_unlock(&nbp_cuda_lock);
     return (uint64_t)now_ns;
 }
@@ -158,14 +209,26 @@ void nbp_cuda_add_call_record(const nbp_cupti_call *call) {
         role_of(call->kind == NBP_CUPTI_ACTIVITY_KIND_DRIVER ? NBP_CUPTI_CB_DOMAIN_DRIVER_API
                                                              : NBP_CUPTI_CB_DOMAIN_RUNTIME_API,
                 call->function);
-    if (recording->has_callbacks || !role ||
-        nbp_cuda_origins_find(&recording->origins, call->correlation)) {
+    if (recording->has_callbacks || !role) {
         return;
     }
-    int64_t start_ns = (int64_t)call->start - recording->clock_offset_ns;
+    /* The runtime's call and the driver's inside it count once. A graph's id cannot tell. */
+    if (role & NBP_CUDA_IS_GRAPH && nbp_cuda_misnumbers_graphs()) {
+        const nbp_cupti_call last = recording->last_graph_call;
+        recording->last_graph_call = *call;
+        if (call->status ||
+            (call->thread == last.thread && call->start < last.end && last.start < call->end)) {
+            return;
+        }
+    } else if (nbp_cuda_origins_find(&recording->origins, call->correlation)) {
+        return;
+    }
+    int64_t start_ns = nbp_cuda_clock_to_host(&recording->clock, call->start);
     const nbp_launch *caller = nbp_cuda_origins_at(&recording->origins, start_ns);
     if (caller && (!recording->closed_ns || start_ns < recording->closed_ns)) {
-        begin_call(call->correlation, (nbp_launch){caller->site, caller->track, start_ns}, role);
+        nbp_launch launch = *caller;
+        launch.host_ns = start_ns;
+        begin_outer_call(call->correlation, launch, role, 0);
         end_call(call->correlation,
                  call->end > call->start ? (int64_t)(call->end - call->start) : 0);
     }

@@ -6,11 +6,16 @@
 #define NBP_TRACER_DEVICE_CUDA_COLLECTION_H
 
 #include "tracer/device/cuda/api.h"
+#include "tracer/device/cuda/clients.h"
 #include "tracer/device/ledger.h"
 
-/* Leaves CUPTI as it was when it fails. */
-bool nbp_cuda_collection_start(const nbp_cupti *cupti, nbp_ledger *ledger, size_t max_records,
-                               nbp_error *error);
+/* Subscribes as a start would, and lets go again. Not while collecting. */
+bool nbp_cuda_collection_can_start(const nbp_cupti *cupti, nbp_cupti_clients clients,
+                                   nbp_error *error);
+
+/* Leaves CUPTI idle when it fails. */
+bool nbp_cuda_collection_start(const nbp_cupti *cupti, nbp_cupti_clients clients,
+                               nbp_ledger *ledger, size_t max_records, nbp_error *error);
 
 /* Waits for the work that was launched, unless that would break a graph capture. An interrupt ends
  * the wait, with a note. Returns how long it waited. */

@@ -22,6 +22,11 @@ int nbp_cuda_device_count(const nbp_cuda_driver *driver) {
     return driver->cuDeviceGetCount(&count) ? 0 : count;
 }
 
+int nbp_cuda_driver_version(const nbp_cuda_driver *driver) {
+    int version = 0;
+    return driver->cuDriverGetVersion(&version) ? 0 : version;
+}
+
 void nbp_cuda_device_name(const nbp_cuda_driver *driver, int ordinal, nbp_text *name) {
     char model[256] = "GPU";
     int device;

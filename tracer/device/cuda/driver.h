@@ -9,6 +9,9 @@
 /* 0 until the program has initialised CUDA, which this does not do. */
 int nbp_cuda_device_count(const nbp_cuda_driver *driver);
 
+/* The newest CUDA that the driver serves, such as 12040 for 12.4; 0 if it does not say. */
+int nbp_cuda_driver_version(const nbp_cuda_driver *driver);
+
 /* Appends a name such as "NVIDIA H100 (cuda:0)". */
 void nbp_cuda_device_name(const nbp_cuda_driver *driver, int ordinal, nbp_text *name);
 

@@ -10,6 +10,7 @@ enum {
     NBP_CUDA_IS_GRAPH = 4,
     NBP_CUDA_BEGINS_CAPTURE = 8,
     NBP_CUDA_ENDS_CAPTURE = 16,
+    NBP_CUDA_CALLS_HOST = 32, /* has the device call a function of the program */
 };
 
 /* `name` is as cuptiGetCallbackName gives it, such as "cudaMemcpyAsync_ptsz_v7000". */

@@ -1,19 +1,24 @@
 #include "tracer/device/cuda/loader.h"
 
-#include "base/array.h"
+#include "tracer/device/cuda/driver.h"
+#include "tracer/device/cuda/releases.h"
+#include "tracer/device/cuda/search.h"
+#include "tracer/device/cuda/trial.h"
 #include "tracer/hooks/libraries.h"
 
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+
+enum {
+    FIRST_DRIVER_WITH_V2 = 13030
+};
 
 static struct {
     nbp_library_cursor cursor;
     void *driver, *cupti;
     char runtime_path[PATH_MAX];
-    bool has_torch;
 } seen;
 
 static nbp_cuda_driver driver_functions;
@@ -30,7 +35,6 @@ static void inspect(const nbp_library *library, void *context) {
     } else if (nbp_library_is_named(library, "libcudart")) {
         snprintf(seen.runtime_path, sizeof seen.runtime_path, "%s", library->path);
     }
-    seen.has_torch |= nbp_library_is_named(library, "libtorch_cpu");
 }
 
 #define LOOK_UP(name, parameters)                                                                  \
@@ -50,8 +54,10 @@ static const char *read_driver(void *library) {
 }
 
 static const char *read_cupti(void *library, nbp_cupti *result) {
-    nbp_cupti functions;
-    const char *missing;
+    nbp_cupti functions = {0};
+    const char *missing = NULL;
+    NBP_CUPTI_V2_FUNCTIONS(LOOK_UP)
+    functions.has_v2 = !missing;
     NBP_CUPTI_NEWER_FUNCTIONS(LOOK_UP)
     missing = NULL;
     NBP_CUPTI_FUNCTIONS(LOOK_UP)
@@ -79,54 +85,12 @@ const nbp_cuda_driver *nbp_cuda_load_driver(nbp_error *error) {
     return library && !missing ? &driver_functions : NULL;
 }
 
-/* Tries each of `places` below the first `length` bytes of `folder`. */
-static void *open_below(const char *folder, size_t length, const char *const *places, int major) {
-    void *library = NULL;
-    for (; length && *places && !library; places++) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%.*s/%s/libcupti.so.%d", (int)length, folder, *places, major);
-        library = dlopen(path, RTLD_LAZY);
-    }
-    return library;
-}
-
-static void *open_beside(const char *file, const char *const *places, int major) {
-    const char *slash = strrchr(file, '/');
-    return open_below(file, slash ? (size_t)(slash - file) : 0, places, major);
-}
-
-/* Wheels come before the system: a library that is loaded later gets whichever libcupti is there
- * first, and expects its own. */
-static void *search(int major) {
-    static const char *const by_runtime[] = {".", "../../cuda_cupti/lib", "../extras/CUPTI/lib64",
-                                             "../../../extras/CUPTI/lib64", NULL};
-    static const char *const by_package[] = {"../nvidia/cu13/lib", "../nvidia/cuda_cupti/lib",
-                                             NULL};
-    static const char *const in_toolkit[] = {"extras/CUPTI/lib64", "lib64", "lib", NULL};
-    void *library = open_beside(seen.runtime_path, by_runtime, major);
-    Dl_info own;
-    if (!library && dladdr(&seen, &own)) {
-        library = open_beside(own.dli_fname, by_package, major);
-    }
-    char name[32];
-    snprintf(name, sizeof name, "libcupti.so.%d", major);
-    library = library ? library : dlopen(name, RTLD_LAZY);
-    const char *toolkits[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), getenv("CONDA_PREFIX"),
-                              "/usr/local/cuda"};
-    for (size_t at = 0; at < NBP_COUNT(toolkits) && !library; at++) {
-        const char *toolkit = toolkits[at] ? toolkits[at] : "";
-        library = open_below(toolkit, strlen(toolkit), in_toolkit, major);
-    }
-    return library;
-}
-
-static void *find_cupti(const nbp_cuda_driver *driver, nbp_error *error) {
-    int driver_version = 0;
-    driver->cuDriverGetVersion(&driver_version);
-    bool wants_12 = driver_version < 13000 || strstr(seen.runtime_path, ".so.12");
-    void *library = seen.cupti ? seen.cupti : wants_12 ? NULL : search(13);
+static void *find_cupti(const nbp_cuda_driver *driver, const nbp_cuda_python *python,
+                        nbp_error *error) {
+    bool wants_12 = nbp_cuda_driver_version(driver) < 13000 || strstr(seen.runtime_path, ".so.12");
+    void *library = wants_12 ? NULL : nbp_cupti_search(13, seen.runtime_path, &python->folders);
     if (!library && !strstr(seen.runtime_path, ".so.13")) {
-        library = search(12);
+        library = nbp_cupti_search(12, seen.runtime_path, &python->folders);
     }
     if (!library) {
         nbp_error_set(error, NBP_ERROR_SYSTEM,
@@ -137,29 +101,68 @@ static void *find_cupti(const nbp_cuda_driver *driver, nbp_error *error) {
     return library;
 }
 
-static bool adopt(void *library, nbp_error *error) {
-    if (opened_cupti) {
-        return library == opened_cupti ||
-               nbp_fail(error, NBP_ERROR_SYSTEM,
-                        "this process already uses %s, and cannot have a second libcupti",
-                        nbp_cupti_path());
+static const char *file_of(void *function) {
+    Dl_info info;
+    return dladdr(function, &info) ? info.dli_fname : "libcupti";
+}
+
+/* Returns the libcupti that the process has, or else the one at `path`, if there is a path. */
+static bool open_named(const char *path, void **library, nbp_error *error) {
+    nbp_libraries_visit(&seen.cursor, inspect, NULL);
+    void *loaded = opened_cupti ? opened_cupti : seen.cupti;
+    *library = path ? dlopen(path, RTLD_LAZY | (loaded ? RTLD_NOLOAD : 0)) : loaded;
+    const char *why = dlerror();
+    if (!path || (*library && (!opened_cupti || *library == opened_cupti))) {
+        return true;
     }
+    if (loaded && (*library || !why)) {
+        return nbp_fail(error, NBP_ERROR_SYSTEM,
+                        "this process already has %s, and cannot have a second libcupti",
+                        file_of(dlsym(loaded, "cuptiSubscribe")));
+    }
+    return nbp_fail(error, NBP_ERROR_SYSTEM, "cupti_path cannot be opened (%s)", why);
+}
+
+bool nbp_cupti_check_path(const char *path, nbp_error *error) {
+    void *library;
+    return open_named(path, &library, error);
+}
+
+/* Whether it is safe to call the library at all. Its exports tell which release it is. */
+static bool may_call(const nbp_cupti *cupti, const nbp_cuda_driver *driver,
+                     const nbp_cuda_python *python, nbp_error *error) {
+    int major = cupti->cuptiSubscribe_v2 ? 13 : 12, served = nbp_cuda_driver_version(driver);
+    if (served < major * 1000) {
+        return nbp_fail(error, NBP_ERROR_SYSTEM,
+                        "the NVIDIA driver is too old: it serves CUDA %d.%d, and %s needs CUDA %d",
+                        served / 1000, served % 1000 / 10, file_of(cupti->cuptiSubscribe), major);
+    }
+    bool is_13_2 = cupti->cuptiActivityEnable_v2 && !cupti->cuptiGetTimestamp_v2;
+    return !is_13_2 ||
+           nbp_cupti_try_in_child(nbp_text_string(&python->program), file_of(driver->cuInit),
+                                  file_of(cupti->cuptiSubscribe), error);
+}
+
+static bool adopt(void *library, const nbp_cuda_driver *driver, const nbp_cuda_python *python,
+                  nbp_error *error) {
     nbp_cupti functions;
     const char *missing = read_cupti(library, &functions);
     if (missing) {
         return nbp_fail(error, NBP_ERROR_SYSTEM, "this libcupti has no %s", missing);
     }
-    uint32_t version = 0;
-    if (functions.cuptiGetVersion(&version) != NBP_CUPTI_SUCCESS) {
-        /* Later releases of CUDA 13 do nothing without a driver that suits them. */
-        return nbp_fail(error, NBP_ERROR_SYSTEM,
-                        "libcupti does not start: the NVIDIA driver may be missing or too old");
+    if (!may_call(&functions, driver, python, error)) {
+        return false;
     }
-    if (version < NBP_CUPTI_OLDEST_VERSION || version >= NBP_CUPTI_TOO_NEW_VERSION) {
+    if (functions.cuptiGetVersion(&functions.version) != NBP_CUPTI_SUCCESS) {
+        return nbp_fail(error, NBP_ERROR_SYSTEM, "%s does not start with this NVIDIA driver",
+                        file_of(functions.cuptiSubscribe));
+    }
+    if (functions.version < NBP_CUPTI_12_0 || functions.version >= NBP_CUPTI_14_0) {
         return nbp_fail(error, NBP_ERROR_SYSTEM,
                         "libcupti has version %u, and only those of CUDA 12 and 13 are known",
-                        version);
+                        functions.version);
     }
+    functions.has_v2 &= nbp_cuda_driver_version(driver) >= FIRST_DRIVER_WITH_V2;
     cupti_functions = functions;
     opened_cupti = library;
     void *cxx = dlopen("libstdc++.so.6", RTLD_LAZY);
@@ -167,26 +170,18 @@ static bool adopt(void *library, nbp_error *error) {
     return true;
 }
 
-const nbp_cupti *nbp_cupti_load(const char *path, const nbp_cuda_driver *driver, nbp_error *error) {
-    nbp_libraries_visit(&seen.cursor, inspect, NULL);
-    void *library = path           ? dlopen(path, RTLD_LAZY)
-                    : opened_cupti ? opened_cupti
-                                   : find_cupti(driver, error);
-    if (path && !library) {
-        nbp_error_set(error, NBP_ERROR_SYSTEM, "cupti_path cannot be opened (%s)", dlerror());
-    }
-    bool adopted = library && adopt(library, error);
+const nbp_cupti *nbp_cupti_load(const char *path, const nbp_cuda_driver *driver,
+                                const nbp_cuda_python *python, nbp_error *error) {
+    void *library;
+    bool is_ready = open_named(path, &library, error) &&
+                    (library || (library = find_cupti(driver, python, error))) &&
+                    (opened_cupti || adopt(library, driver, python, error));
     dlerror(); /* Our misses must not look like the program's. */
-    return adopted ? &cupti_functions : NULL;
+    return is_ready ? &cupti_functions : NULL;
 }
 
 const char *nbp_cupti_path(void) {
-    Dl_info info;
-    return dladdr((void *)cupti_functions.cuptiSubscribe, &info) ? info.dli_fname : "libcupti";
-}
-
-bool nbp_cuda_has_torch(void) {
-    return seen.has_torch;
+    return file_of(cupti_functions.cuptiSubscribe);
 }
 
 char *nbp_cuda_demangle(const char *name) {

@@ -19,6 +19,7 @@ nbp_cuda_origin *nbp_cuda_origins_add(nbp_cuda_origins *origins, uint32_t id, nb
         return NULL;
     }
     origin->launch = launch;
+    origins->needs_flush |= older->calls.count && newer->calls.count == origins->limit * 3 / 8;
     return origin;
 }
 

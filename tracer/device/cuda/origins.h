@@ -10,7 +10,9 @@
 typedef struct {
     nbp_launch launch;
     int64_t duration_ns; /* 0 until the call has returned */
-    bool blocks, is_counted;
+    int64_t counted_ns;  /* how much of it has been counted as a wait */
+    bool blocks, is_graph;
+    bool is_inside_wait; /* a call that blocks made it, and has the wait */
 } nbp_cuda_origin;
 
 typedef struct {
@@ -24,6 +26,7 @@ typedef NBP_ARRAY(nbp_launch) nbp_cuda_moments;
 typedef struct {
     size_t limit;
     bool has_forgotten;
+    bool needs_flush; /* set shortly before calls are forgotten, for the owner to clear */
     nbp_cuda_calls calls[2];
     nbp_cuda_moments moments[2];
 } nbp_cuda_origins;

@@ -1,6 +1,7 @@
 /* Reads CUPTI's buffers of activity records into the ledger. */
 #include "tracer/device/cuda/loader.h"
 #include "tracer/device/cuda/recording.h"
+#include "tracer/device/cuda/subscription.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -20,12 +21,15 @@ typedef struct {
 } lent_buffer;
 static NBP_ARRAY(lent_buffer) lent;
 
-/* Never refuses by choice: before CUDA 12.9 that can crash CUPTI. */
+/* Refusing a buffer can crash CUPTI before CUDA 12.9. It is done only where kernels must stay
+ * traced between recordings, so that the next profiler finds no buffer of ours. */
 void nbp_cuda_on_buffer_request(uint8_t **buffer, size_t *size_bytes, size_t *max_records) {
-    *buffer = calloc(1, BUFFER_BYTES);
-    *size_bytes = *buffer ? BUFFER_BYTES : 0;
     pthread_mutex_lock(&nbp_cuda_lock);
-    lent_buffer *row = nbp_array_push(&lent);
+    bool refuses = !recording->takes_buffers &&
+                   nbp_cupti_has_fault(nbp_cuda_cupti->version, NBP_CUPTI_DEADLOCKS_ON_DISABLE);
+    *buffer = refuses ? NULL : calloc(1, BUFFER_BYTES);
+    *size_bytes = *buffer ? BUFFER_BYTES : 0;
+    lent_buffer *row = *buffer ? nbp_array_push(&lent) : NULL;
     if (row) {
         *row = (lent_buffer){*buffer, recording->id};
     }
@@ -33,6 +37,16 @@ void nbp_cuda_on_buffer_request(uint8_t **buffer, size_t *size_bytes, size_t *ma
     size_t safe_count = recording->origins.limit / 4 + 1;
     *max_records = recording->id && safe_count < FULL_BUFFER_RECORDS ? safe_count : 0;
     pthread_mutex_unlock(&nbp_cuda_lock);
+}
+
+size_t nbp_cuda_lent_buffer_count(void) {
+    size_t count = 0;
+    pthread_mutex_lock(&nbp_cuda_lock);
+    for (size_t at = 0; at < lent.count; at++) {
+        count += lent.items[at].recording_id == recording->id;
+    }
+    pthread_mutex_unlock(&nbp_cuda_lock);
+    return count;
 }
 
 static lent_buffer take_back(const uint8_t *bytes) {
@@ -66,55 +80,85 @@ static nbp_ledger_device *find_device(uint32_t ordinal) {
     if (!device) {
         char name[32];
         snprintf(name, sizeof name, "cuda:%" PRIu32, ordinal);
-        if ((device = nbp_ledger_add_device(recording->ledger, ordinal, name))) {
-            nbp_ledger_align(device, 0, recording->clock_offset_ns);
-        }
+        device = nbp_ledger_add_device(recording->ledger, ordinal, name);
     }
     return device;
 }
 
+static nbp_cuda_record read_times(uint64_t start, uint64_t end) {
+    nbp_cuda_record record = {.is_timed = start && end >= start};
+    if (record.is_timed) {
+        record.span.start_ns = nbp_cuda_clock_to_host(&recording->clock, start);
+        record.span.end_ns =
+            record.span.start_ns + nbp_cuda_clock_to_ns(&recording->clock, (int64_t)(end - start));
+    }
+    return record;
+}
+
 static nbp_cuda_record read_kernel(const nbp_cupti_kernel *kernel) {
-    return (nbp_cuda_record){.span = {.name = kernel_name(kernel->name),
-                                      .kind = NBP_WORK_KERNEL,
-                                      .device = find_device(kernel->device),
-                                      .queue = kernel->stream,
-                                      .start_ns = (int64_t)kernel->start,
-                                      .end_ns = (int64_t)kernel->end},
-                             .correlation = kernel->correlation};
+    nbp_cuda_record record = read_times(kernel->start, kernel->end);
+    record.span.name = kernel_name(kernel->name);
+    record.span.kind = NBP_WORK_KERNEL;
+    record.span.device = find_device(kernel->device);
+    record.span.queue = kernel->stream;
+    record.correlation = kernel->correlation;
+    record.graph = kernel->graph;
+    record.node = kernel->node;
+    return record;
 }
 
 static nbp_cuda_record read_transfer(const nbp_cupti_transfer *transfer) {
 #define COPY_NAME(kind, name) name,
     static const char *const copy_names[] = {NBP_CUPTI_COPY_KINDS(COPY_NAME)};
     bool is_fill = transfer->kind == NBP_CUPTI_ACTIVITY_KIND_MEMSET;
-    bool is_peer = transfer->kind == NBP_CUPTI_ACTIVITY_KIND_MEMCPY2;
     size_t copy_kind = transfer->copy_kind < NBP_COUNT(copy_names) ? transfer->copy_kind : 0;
-    return (nbp_cuda_record){
-        .span = {.name = is_fill ? "fill" : copy_names[copy_kind],
-                 .kind = is_fill ? NBP_WORK_FILL : NBP_WORK_COPY,
-                 .device = find_device(transfer->device),
-                 .queue = transfer->stream,
-                 .start_ns = (int64_t)transfer->start,
-                 .end_ns = (int64_t)transfer->end},
-        .correlation = is_peer ? transfer->peer_correlation : transfer->correlation,
-        /* Even an "Async" copy to pageable memory returns only when it is done: torch's .item(). */
-        .blocked_its_call =
-            !is_fill && transfer->destination_kind == NBP_CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE};
+    const nbp_cupti_peer_copy *peer =
+        transfer->kind == NBP_CUPTI_ACTIVITY_KIND_MEMCPY2 ? (const void *)transfer : NULL;
+    nbp_cuda_record record = read_times(transfer->start, transfer->end);
+    record.span.name = is_fill ? "fill" : copy_names[copy_kind];
+    record.span.kind = is_fill ? NBP_WORK_FILL : NBP_WORK_COPY;
+    record.span.device = find_device(transfer->device);
+    record.span.queue = transfer->stream;
+    record.correlation = peer ? peer->correlation : transfer->correlation;
+    record.graph = peer ? peer->graph : transfer->graph;
+    record.node = peer ? peer->node : transfer->node;
+    /* Even an "Async" copy to pageable memory returns only when it is done: torch's .item(). */
+    record.blocked_its_call = !is_fill && !record.graph &&
+                              transfer->destination_kind == NBP_CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
+    return record;
 }
 
-static bool claim(nbp_cuda_record *record) {
+static bool is_misnumbered(const nbp_cuda_record *record) {
+    return record->graph && nbp_cuda_misnumbers_graphs();
+}
+
+/* Returns false if the record's call is not known. With `may_wait`, more calls may become known. */
+static bool claim(nbp_cuda_record *record, bool may_wait) {
     nbp_cuda_origin *origin = nbp_cuda_origins_find(&recording->origins, record->correlation);
-    if (origin) {
-        record->span.launch = origin->launch;
-        nbp_ledger_add_span(recording->ledger, &record->span);
+    const nbp_launch *launch = origin ? &origin->launch : NULL;
+    if (is_misnumbered(record)) {
+        const nbp_launch *by_order =
+            nbp_cuda_graphs_find(&recording->graphs, record->graph, record->node, may_wait);
+        bool may_be_right =
+            !may_wait && !recording->graphs.has_overflowed && origin && origin->is_graph;
+        launch = by_order || !may_be_right ? by_order : launch;
+    } else if (origin) {
         origin->blocks |= record->blocked_its_call;
-        nbp_cuda_count_wait(origin);
+        nbp_cuda_count_wait(origin,
+                            record->is_stall ? record->span.end_ns - record->span.start_ns : 0);
     }
-    return origin;
+    if (launch && record->is_timed && !record->is_stall) {
+        record->span.launch = *launch;
+        nbp_ledger_add_span(recording->ledger, &record->span);
+    }
+    return launch;
 }
 
 static void give_up(const nbp_cuda_record *record) {
-    if (recording->origins.has_forgotten) {
+    if (!record->is_timed || record->is_stall) {
+        return;
+    }
+    if (recording->origins.has_forgotten || recording->graphs.has_overflowed) {
         nbp_ledger_drop(recording->ledger, 1);
     } else {
         recording->strays++;
@@ -126,7 +170,7 @@ void nbp_cuda_claim_records(bool is_last) {
     size_t kept = 0;
     for (size_t at = 0; at < recording->unclaimed.count; at++) {
         nbp_cuda_record *record = &recording->unclaimed.items[at];
-        if (claim(record)) {
+        if (claim(record, !is_last)) {
             continue;
         }
         if (is_last) {
@@ -138,18 +182,28 @@ void nbp_cuda_claim_records(bool is_last) {
     recording->unclaimed.count = kept;
 }
 
+/* Without callbacks a record can come before its call's. A graph's records then all wait, since
+ * they must be claimed in order. */
 static void add_work(nbp_cuda_record record) {
-    if (!record.span.start_ns || record.span.end_ns < record.span.start_ns) {
-        recording->untimed++;
-    } else if (!claim(&record)) {
-        bool can_wait =
-            !recording->has_callbacks && recording->unclaimed.count < recording->origins.limit;
-        nbp_cuda_record *slot = can_wait ? nbp_array_push(&recording->unclaimed) : NULL;
+    recording->untimed += !record.is_timed && !record.is_stall;
+    bool may_wait =
+        !recording->has_callbacks && recording->unclaimed.count < recording->origins.limit;
+    if ((may_wait && is_misnumbered(&record)) || !claim(&record, false)) {
+        nbp_cuda_record *slot = may_wait ? nbp_array_push(&recording->unclaimed) : NULL;
         if (slot) {
             *slot = record;
         } else {
             give_up(&record);
         }
+    }
+}
+
+static void add_overhead(const nbp_cupti_overhead *overhead) {
+    if (overhead->cause == NBP_CUPTI_ACTIVITY_OVERHEAD_COMMAND_BUFFER_FULL) {
+        nbp_cuda_record record = read_times(overhead->start, overhead->end);
+        record.correlation = overhead->correlation;
+        record.is_stall = true;
+        add_work(record);
     }
 }
 
@@ -162,6 +216,9 @@ static void add_record(const void *record) {
     case NBP_CUPTI_ACTIVITY_KIND_MEMCPY2:
     case NBP_CUPTI_ACTIVITY_KIND_MEMSET:
         add_work(read_transfer(record));
+        break;
+    case NBP_CUPTI_ACTIVITY_KIND_OVERHEAD:
+        add_overhead(record);
         break;
     case NBP_CUPTI_ACTIVITY_KIND_DRIVER:
     case NBP_CUPTI_ACTIVITY_KIND_RUNTIME:
@@ -178,9 +235,8 @@ void nbp_cuda_on_buffer_complete(void *context, uint32_t stream, uint8_t *buffer
     lent_buffer ours = take_back(buffer);
     void *record = NULL;
     for (bool has_more = ours.recording_id; has_more;) {
-        int status = valid_bytes
-                         ? nbp_cuda_cupti->cuptiActivityGetNextRecord(buffer, valid_bytes, &record)
-                         : NBP_CUPTI_ERROR_MAX_LIMIT_REACHED;
+        int status = valid_bytes ? nbp_cupti_next_record(buffer, valid_bytes, &record)
+                                 : NBP_CUPTI_ERROR_MAX_LIMIT_REACHED;
         has_more = status == NBP_CUPTI_SUCCESS;
         pthread_mutex_lock(&nbp_cuda_lock);
         if (recording->id == ours.recording_id && has_more) {
