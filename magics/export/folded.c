@@ -22,21 +22,40 @@ static void add_frame(nbp_text *out, const nbp_stack_frame *frame) {
     }
 }
 
+typedef struct {
+    nbp_text *out;
+    nbp_text callers;                        /* each with its semicolon */
+    size_t ends[NBP_MOST_SPELLED_DEPTH + 1]; /* the size of `callers` at each depth */
+} writer;
+
+/* Every line repeats its callers, so those of a very deep stack are cut short. */
+static void enter(const nbp_stacks *stacks, const nbp_stack_node *node, size_t depth,
+                  void *context) {
+    writer *self = context;
+    const nbp_stack_frame *frame = &stacks->frames.items[node->frame];
+    bool is_cut = depth > NBP_MOST_SPELLED_DEPTH;
+    self->callers.size_bytes = self->ends[is_cut ? NBP_MOST_SPELLED_DEPTH : depth];
+    if (node->weights.self_ns > 0) {
+        nbp_text_append(self->out, nbp_text_string(&self->callers), self->callers.size_bytes);
+        nbp_text_add(self->out, is_cut ? "<deeper calls>;" : "");
+        add_frame(self->out, frame);
+        nbp_text_format(self->out, " %" PRId64 "\n", node->weights.self_ns);
+    }
+    if (depth < NBP_MOST_SPELLED_DEPTH) {
+        add_frame(&self->callers, frame);
+        nbp_text_add(&self->callers, ";");
+        self->ends[depth + 1] = self->callers.size_bytes;
+    }
+}
+
 bool nbp_export_folded(const nbp_profile *profile, const char *view, nbp_text *out,
                        nbp_error *error) {
     (void)error;
     nbp_stacks stacks = nbp_stacks_of(profile, view);
-    for (size_t node = 0; node < stacks.nodes.count; node++) {
-        if (stacks.nodes.items[node].weights.self_ns > 0) {
-            nbp_stacks_trace(&stacks, node);
-            for (size_t at = stacks.path.count; at-- > 0;) {
-                add_frame(out, &stacks.frames.items[stacks.path.items[at]]);
-                nbp_text_add(out, at ? ";" : " ");
-            }
-            nbp_text_format(out, "%" PRId64 "\n", stacks.nodes.items[node].weights.self_ns);
-        }
-    }
-    out->failed |= stacks.failed;
+    writer self = {.out = out};
+    nbp_stacks_walk(&stacks, enter, NULL, &self);
+    out->failed |= stacks.failed || self.callers.failed;
+    nbp_text_free(&self.callers);
     nbp_stacks_free(&stacks);
     return true;
 }

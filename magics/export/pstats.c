@@ -1,9 +1,11 @@
 /* What cProfile dumps and pstats loads: a dict in Python's marshal format, from (file, line, name)
  * to (calls without recursion, calls, self seconds, total seconds, callers). A caller's tuple has
- * its two counts the other way round. */
+ * its two counts the other way round, and there a call is recursive only if a call from the same
+ * caller to the same callee is under way. */
 #include "magics/export/formats.h"
 
 #include "magics/export/binary.h"
+#include "magics/export/tree_walk.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -15,12 +17,13 @@ typedef struct {
 
 typedef struct {
     size_t caller, next; /* `next` is the callee's next edge + 1, or 0 */
+    size_t open_count;   /* how often it is on the path that is being walked */
     figures sum;
 } edge;
 
 typedef struct {
     size_t same_as; /* the first function with this file, line and name, which a dict needs */
-    size_t first_edge;
+    size_t first_edge, open_count;
     figures sum;
 } entry;
 
@@ -28,6 +31,8 @@ typedef struct {
     const nbp_profile *profile;
     entry *entries;
     NBP_ARRAY(edge) edges;
+    nbp_map edges_by_ends;
+    bool failed; /* memory ran out */
 } graph;
 
 static bool add_entries(graph *self) {
@@ -55,22 +60,21 @@ static bool add_entries(graph *self) {
     return done;
 }
 
-static bool is_recursive(const nbp_call_path_row *paths, const nbp_call_path_row *path) {
-    int64_t above = path->parent;
-    while (above != NBP_NONE && paths[above].function != path->function) {
-        above = paths[above].parent;
+/* The edge by which `path` was called. NULL for a root, and when memory runs out. */
+static edge *edge_into(graph *self, const nbp_call_path_row *path) {
+    if (path->parent == NBP_NONE || self->failed) {
+        return NULL;
     }
-    return above != NBP_NONE;
-}
-
-static edge *edge_between(graph *self, nbp_map *by_ends, size_t caller, size_t callee) {
+    size_t callee = self->entries[path->function].same_as;
+    size_t caller = self->entries[self->profile->call_paths.items[path->parent].function].same_as;
     uint64_t key = nbp_map_pair((uint32_t)caller, (uint32_t)callee);
-    uint64_t found = nbp_map_get(by_ends, key);
+    uint64_t found = nbp_map_get(&self->edges_by_ends, key);
     if (found) {
         return &self->edges.items[found - 1];
     }
     edge *added = nbp_array_push(&self->edges);
-    if (!added || !nbp_map_put(by_ends, key, self->edges.count)) {
+    if (!added || !nbp_map_put(&self->edges_by_ends, key, self->edges.count)) {
+        self->failed = true;
         return NULL;
     }
     *added = (edge){.caller = caller, .next = self->entries[callee].first_edge};
@@ -78,32 +82,44 @@ static edge *edge_between(graph *self, nbp_map *by_ends, size_t caller, size_t c
     return added;
 }
 
-static bool add_edges(graph *self) {
-    const nbp_call_path_row *paths = self->profile->call_paths.items;
-    nbp_map by_ends = {0};
-    bool done = true;
-    for (size_t at = 0; done && at < self->profile->call_paths.count; at++) {
-        const nbp_call_path_row *path = &paths[at];
-        if (path->parent == NBP_NONE) {
-            continue;
-        }
-        size_t callee = self->entries[path->function].same_as;
-        size_t caller = self->entries[paths[path->parent].function].same_as;
-        edge *link = edge_between(self, &by_ends, caller, callee);
-        if (!link) {
-            done = false;
-            break;
-        }
-        link->sum.calls += nbp_or_zero(path->calls);
+static int64_t parent_of(void *context, size_t at) {
+    return ((graph *)context)->profile->call_paths.items[at].parent;
+}
+
+static void enter_path(void *context, size_t at) {
+    graph *self = context;
+    const nbp_call_path_row *path = &self->profile->call_paths.items[at];
+    entry *callee = &self->entries[path->function];
+    int64_t calls = nbp_or_zero(path->calls);
+    if (callee->open_count++) {
+        self->entries[callee->same_as].sum.recursive_calls += calls;
+    }
+    edge *link = edge_into(self, path);
+    if (link) {
+        link->sum.calls += calls;
         link->sum.self_ns += nbp_or_zero(path->self_ns);
-        if (is_recursive(paths, path)) {
-            link->sum.recursive_calls += nbp_or_zero(path->calls);
-            self->entries[callee].sum.recursive_calls += nbp_or_zero(path->calls);
+        if (link->open_count++) {
+            link->sum.recursive_calls += calls;
         } else {
             link->sum.total_ns += nbp_or_zero(path->total_ns);
         }
     }
-    nbp_map_free(&by_ends);
+}
+
+static void leave_path(void *context, size_t at) {
+    graph *self = context;
+    const nbp_call_path_row *path = &self->profile->call_paths.items[at];
+    self->entries[path->function].open_count--;
+    edge *link = edge_into(self, path);
+    if (link) {
+        link->open_count--;
+    }
+}
+
+static bool add_edges(graph *self) {
+    nbp_tree_walk walk = {self->profile->call_paths.count, parent_of, enter_path, leave_path};
+    bool done = nbp_walk_tree(walk, self) && !self->failed;
+    nbp_map_free(&self->edges_by_ends);
     return done;
 }
 

@@ -1,5 +1,6 @@
-/* speedscope's file format: a "sampled" profile for self time and for each other weight, with a
- * sample for each stack. Follows https://www.speedscope.app/file-format-schema.json. */
+/* speedscope's file format: a "sampled" profile, with a sample for each stack, weighted by its self
+ * time. Very deep stacks are written as an "evented" one, which opens and closes each frame once.
+ * Follows https://www.speedscope.app/file-format-schema.json. */
 #include "magics/export/formats.h"
 
 #include "base/json_write.h"
@@ -46,15 +47,58 @@ static void add_samples(nbp_text *out, nbp_stacks *stacks, nbp_figure_id figure)
     nbp_text_free(&weights);
 }
 
+typedef struct {
+    nbp_text *out;
+    nbp_figure_id figure;
+    int64_t total;
+    bool has_begun;
+} event_writer;
+
+static void add_event(event_writer *self, char type, const nbp_stack_node *node) {
+    nbp_text_format(self->out, "%s\n{\"type\":\"%c\",\"frame\":%zu,\"at\":%" PRId64 "}",
+                    self->has_begun ? "," : "", type, node->frame, self->total);
+    self->has_begun = true;
+}
+
+static void open_frame(const nbp_stacks *stacks, const nbp_stack_node *node, size_t depth,
+                       void *context) {
+    (void)stacks, (void)depth;
+    event_writer *self = context;
+    add_event(self, 'O', node);
+    int64_t weight = node->weights.of[self->figure];
+    self->total += weight > 0 ? weight : 0;
+}
+
+static void close_frame(const nbp_stacks *stacks, const nbp_stack_node *node, size_t depth,
+                        void *context) {
+    (void)stacks, (void)depth;
+    add_event(context, 'C', node);
+}
+
+static void add_events(nbp_text *out, nbp_stacks *stacks, nbp_figure_id figure) {
+    event_writer writer = {.out = out, .figure = figure};
+    nbp_text_add(out, "\"events\":[");
+    nbp_stacks_walk(stacks, open_frame, close_frame, &writer);
+    nbp_text_format(out, "],\n\"startValue\":0,\"endValue\":%" PRId64, writer.total);
+}
+
+static void notice_depth(const nbp_stacks *stacks, const nbp_stack_node *node, size_t depth,
+                         void *is_deep) {
+    (void)stacks, (void)node;
+    *(bool *)is_deep |= depth > NBP_MOST_SPELLED_DEPTH;
+}
+
 static void add_profile(nbp_text *out, nbp_stacks *stacks, const char *view, nbp_figure_id id) {
     static const char *const units[] = {
         [NBP_IN_NS] = "nanoseconds", [NBP_IN_BYTES] = "bytes", [NBP_IN_COUNT] = "none"};
-    nbp_text_format(out, "{\"type\":\"sampled\",\"name\":\"%s", view);
+    bool is_deep = false;
+    nbp_stacks_walk(stacks, notice_depth, NULL, &is_deep);
+    nbp_text_format(out, "{\"type\":\"%s\",\"name\":\"%s", is_deep ? "evented" : "sampled", view);
     if (id != NBP_FIGURE_SELF) {
         nbp_text_format(out, ": %s", nbp_figure_table[id].name);
     }
     nbp_text_format(out, "\",\"unit\":\"%s\",", units[nbp_figure_table[id].unit]);
-    add_samples(out, stacks, id);
+    (is_deep ? add_events : add_samples)(out, stacks, id);
     nbp_text_add(out, "}");
 }
 

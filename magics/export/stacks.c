@@ -1,6 +1,7 @@
 #include "magics/export/stacks.h"
 
 #include "magics/export/formats.h"
+#include "magics/export/tree_walk.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -138,6 +139,36 @@ void nbp_stacks_trace(nbp_stacks *stacks, size_t node) {
         }
         *frame = stacks->nodes.items[at].frame;
     }
+}
+
+typedef struct {
+    const nbp_stacks *stacks;
+    nbp_stack_visitor *enter, *leave;
+    void *context;
+    size_t depth;
+} walker;
+
+static int64_t parent_of(void *context, size_t node) {
+    return ((walker *)context)->stacks->nodes.items[node].parent;
+}
+
+static void enter_node(void *context, size_t node) {
+    walker *self = context;
+    self->enter(self->stacks, &self->stacks->nodes.items[node], self->depth++, self->context);
+}
+
+static void leave_node(void *context, size_t node) {
+    walker *self = context;
+    self->depth--;
+    if (self->leave) {
+        self->leave(self->stacks, &self->stacks->nodes.items[node], self->depth, self->context);
+    }
+}
+
+void nbp_stacks_walk(nbp_stacks *stacks, nbp_stack_visitor *enter, nbp_stack_visitor *leave,
+                     void *context) {
+    nbp_tree_walk walk = {stacks->nodes.count, parent_of, enter_node, leave_node};
+    stacks->failed |= !nbp_walk_tree(walk, &(walker){stacks, enter, leave, context, 0});
 }
 
 void nbp_stacks_free(nbp_stacks *stacks) {

@@ -4,6 +4,12 @@
 
 #include "tracer/profile/figures.h"
 
+enum {
+    /* The most callers that a format repeats for each stack. With no limit, the size of a file
+     * would grow with the square of the depth. */
+    NBP_MOST_SPELLED_DEPTH = 256
+};
+
 typedef struct {
     const char *name, *file; /* the file may be NULL, and the line NBP_NONE */
     int64_t line;
@@ -32,5 +38,13 @@ bool nbp_stacks_have_weight(const nbp_stacks *stacks, nbp_figure_id figure);
 
 /* Sets `path` to the frames from `node` up to its root. */
 void nbp_stacks_trace(nbp_stacks *stacks, size_t node);
+
+/* `depth` is how many nodes stand above this one. */
+typedef void nbp_stack_visitor(const nbp_stacks *stacks, const nbp_stack_node *node, size_t depth,
+                               void *context);
+
+/* Visits each node before its children, and after them unless `leave` is NULL. */
+void nbp_stacks_walk(nbp_stacks *stacks, nbp_stack_visitor *enter, nbp_stack_visitor *leave,
+                     void *context);
 
 #endif

@@ -1,10 +1,12 @@
 """Each format, opened by the program that users open it with, or checked against its specification."""
 
+import cProfile
 import csv
 import gzip
 import io
 import json
 import pstats
+import runpy
 
 import jsonschema
 import line_profiler
@@ -119,7 +121,7 @@ def test_pstats_and_snakeviz(exported):
     shown = io.StringIO()
     stats = pstats.Stats(str(exported("run.prof")), stream=shown)
     cell, fib = (CELL, 1, "<cell>"), (CELL, 3, "fib")
-    assert stats.stats[fib] == (1, 5, 0.03, 0.03, {cell: (1, 1, 0.006, 0.03), fib: (4, 0, 0.024, 0)})
+    assert stats.stats[fib] == (1, 5, 0.03, 0.03, {cell: (1, 1, 0.006, 0.03), fib: (4, 4, 0.024, 0.024)})
     assert stats.stats["~", 0, "time.sleep"][:4] == (1, 1, 0.04, 0.04)
     stats.sort_stats("cumulative").print_stats().print_callers()
     assert "8 function calls (4 primitive calls) in 0.100 seconds" in shown.getvalue()
@@ -146,6 +148,110 @@ def test_line_profiler_shows_every_line_that_ran(exported, document, load_docume
     rows = [line.split()[:3] for line in shown.getvalue().splitlines()]
     for expected in "2 1 1.0", "4 5 30.0", "5 1 38.0", "7 1 40.0", "8 1 20.0":
         assert expected.split() in rows
+
+
+RECURSIVE = """
+def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)
+def even(n): return n and odd(n - 1)
+def odd(n): return n and (even(n - 1), n % 3 == 0 and odd(n - 2))
+def main(): fib(7), even(12), fib(3), odd(9)
+"""
+
+
+def test_pstats_counts_recursive_calls_as_cprofile_does(exported):
+    exec(compile(RECURSIVE, "recursive.py", "exec"), program := {})
+    with cProfile.Profile() as reference:
+        program["main"]()
+    with nbprof.profile(quiet=True) as profile:
+        program["main"]()
+
+    def counts(stats):
+        return {
+            key: (row[:2], {caller: edge[:2] for caller, edge in row[4].items() if caller[0] == key[0]})
+            for key, row in stats.stats.items()
+            if key[0] == "recursive.py"
+        }
+
+    ours = counts(pstats.Stats(str(exported("run.prof", profile))))
+    assert len(ours) == 4 and ours == counts(pstats.Stats(reference))
+
+
+SHAPES = '''
+class Box:
+    def area(self):
+        text = """
+not code
+"""
+        def inner():
+            return 1
+        return inner(), text
+
+    @staticmethod
+    def make():
+        return Box()
+
+    class Lid:
+        def close(self): return sum(range(9999))
+def short(): return sum(range(9999))
+'''
+
+
+def test_lprof_has_the_blocks_that_line_profiler_would_make(exported, tmp_path):
+    (tmp_path / "shapes.py").write_text(SHAPES)
+    shapes = runpy.run_path(str(tmp_path / "shapes.py"))
+    box, short = shapes["Box"], shapes["short"]
+    module = type(pstats)("shapes")
+    vars(module).update(shapes)
+    with nbprof.line_profile(modules=[module], quiet=True) as profile:
+        box.make().area(), box.Lid().close(), short()
+    timings = line_profiler.load_stats(exported("run.lprof", profile)).timings
+    blocks = {key[1:]: rows for key, rows in timings.items() if key[0].endswith("shapes.py")}
+    assert {key: [row[0] for row in rows] for key, rows in blocks.items()} == {
+        (3, "Box.area"): [4, 9],
+        (7, "Box.area.<locals>.inner"): [7, 8],
+        (11, "Box.make"): [13],
+        (16, "Box.Lid.close"): [16],
+        (17, "short"): [17],
+    }
+    assert blocks[17, "short"][0][2] == profile.lines[-1].total_ns > 0
+
+
+def chain(depth):
+    """One call path of `depth` functions, of which each takes a nanosecond."""
+    return {
+        "format": 1,
+        "views": 2,
+        "functions": [{"name": f"f{at:05}", "calls": 1} for at in range(depth)],
+        "call_paths": [{"parent": at - 1 if at else None, "function": at, "self_ns": 1} for at in range(depth)],
+    }
+
+
+@pytest.mark.parametrize("name", ["run.folded", "run.speedscope.json"])
+def test_the_size_of_an_export_follows_the_depth_and_not_its_square(exported, load_document, name):
+    small, large = (exported(name, load_document(chain(depth))).stat().st_size for depth in (1000, 4000))
+    assert large / small < 5
+
+
+def test_very_deep_stacks_keep_every_functions_time(exported, load_document):
+    profile = load_document(chain(300))
+    lines = exported("run.folded", profile).read_text().splitlines()
+    assert [line.split(";")[-1] for line in lines] == [f"f{at:05} 1" for at in range(300)]
+    assert lines[256].endswith("f00255;f00256 1") and lines[299].endswith("f00255;<deeper calls>;f00299 1")
+    [evented] = json.loads(exported("run.speedscope.json", profile).read_bytes())["profiles"]
+    assert (evented["type"], evented["endValue"]) == ("evented", 300)
+    opened, closed = [("O", at, at) for at in range(300)], [("C", at, 300) for at in reversed(range(300))]
+    assert [(event["type"], event["frame"], event["at"]) for event in evented["events"]] == opened + closed
+
+
+def test_a_profile_of_any_depth_is_saved_and_loaded(exported, load_document):
+    assert len(nbprof.load(exported("run.nbprof", load_document(chain(20_000)))).functions) == 20_000
+
+
+def test_what_could_not_be_loaded_is_not_saved(sample, tmp_path):
+    sample._data.set_rank(-7)
+    with pytest.raises(ValueError, match=r"could not be loaded again.*rank"):
+        sample.save(tmp_path / "run.nbprof")
+    assert not (tmp_path / "run.nbprof").exists()
 
 
 def read_csv(path):

@@ -75,10 +75,18 @@ static uint32_t grow(nbp_call_tree *tree, uint32_t parent, uint32_t function, ui
     return added ? index : 0;
 }
 
+/* A function that calls itself has three paths at most: f, f > f, and one for all that is deeper.
+ * The second stays apart because pstats counts its calls as that edge's primitive ones. */
+static bool ends_in_three(const nbp_call_tree *tree, const nbp_call_path *path) {
+    const nbp_call_path *parent = &tree->paths.items[path->parent];
+    return parent->function == path->function &&
+           tree->paths.items[parent->parent].function == path->function;
+}
+
 uint32_t nbp_call_tree_descend(nbp_call_tree *tree, uint32_t from, uint32_t function,
                                uint32_t line_row) {
     const nbp_call_path *caller = &tree->paths.items[from];
-    if (caller->function == function && caller->is_recursive) {
+    if (caller->function == function && ends_in_three(tree, caller)) {
         return from;
     }
     uint32_t parent = caller->adopter;

@@ -39,15 +39,15 @@ bool nbp_row_check(const nbp_table *table, const void *row, size_t at, nbp_error
 static bool check_depth(const nbp_profile *profile, const nbp_table *table, const nbp_field *parent,
                         nbp_error *error) {
     size_t count = nbp_table_rows(table, profile)->count;
-    int most = table == nbp_table_named("layers") ? NBP_MOST_LAYER_DEPTH : NBP_MOST_TREE_DEPTH;
     int *depths = calloc(count + 1, sizeof *depths);
     bool sound = depths || nbp_fail_memory(error);
     for (size_t at = 0; sound && at < count; at++) {
         int64_t above = *nbp_field_number(parent, nbp_table_row(table, profile, at));
         depths[at] = above == NBP_NONE ? 1 : depths[above] + 1;
-        sound = depths[at] <= most ||
-                nbp_fail(error, NBP_ERROR_VALUE,
-                         "its %s are nested deeper than the limit of %d levels", table->name, most);
+        sound =
+            depths[at] <= NBP_MOST_LAYER_DEPTH ||
+            nbp_fail(error, NBP_ERROR_VALUE, "its %s are nested deeper than the limit of %d levels",
+                     table->name, NBP_MOST_LAYER_DEPTH);
     }
     free(depths);
     return sound;
@@ -67,7 +67,8 @@ static bool check_column(const nbp_profile *profile, const nbp_table *table, con
             return fail_row(table, at, field, "is out of range", error);
         }
     }
-    return linked != table || check_depth(profile, table, field, error);
+    bool is_layer_tree = linked == table && table == nbp_table_named("layers");
+    return !is_layer_tree || check_depth(profile, table, field, error);
 }
 
 bool nbp_profile_check(const nbp_profile *profile, nbp_error *error) {

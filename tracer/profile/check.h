@@ -8,7 +8,6 @@
 
 enum {
     NBP_MOST_RANKS = 1 << 16,
-    NBP_MOST_TREE_DEPTH = 1 << 14, /* of call paths */
     NBP_MOST_LAYER_DEPTH = 200,
 };
 

@@ -12,7 +12,7 @@ enum {
     NBP_FILE_MOST_BYTES = 512 << 20, /* unzipped */
 };
 
-/* Appends the JSON. Fails rather than write more than the reader would accept. */
+/* Appends the JSON. Fails rather than write what the reader would refuse. */
 bool nbp_profile_write(const nbp_profile *profile, nbp_text *json, nbp_error *error);
 
 /* Reads any bytes safely: what it returns has passed nbp_profile_check. */

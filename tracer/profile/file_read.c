@@ -42,15 +42,12 @@ static void read_table(nbp_json_reader *reader, const nbp_table *table, nbp_prof
     }
 }
 
-/* Not nbp_profile_note, which compares each note with all the earlier ones. */
 static void read_notes(nbp_json_reader *reader, nbp_profile *profile) {
-    for (nbp_json_open(reader, '['); nbp_json_next_item(reader);) {
-        const char **note = nbp_array_push(&profile->notes);
-        if (!note) {
-            nbp_fail_memory(reader->error);
-            return;
-        }
-        *note = nbp_profile_keep(profile, nbp_json_string(reader));
+    for (nbp_json_open(reader, '['); !profile->incomplete && nbp_json_next_item(reader);) {
+        nbp_profile_note(profile, "%s", nbp_json_string(reader));
+    }
+    if (profile->incomplete) {
+        nbp_fail_memory(reader->error);
     }
 }
 

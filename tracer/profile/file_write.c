@@ -1,6 +1,7 @@
 #include "tracer/profile/file.h"
 
 #include "base/json_write.h"
+#include "tracer/profile/check.h"
 #include "tracer/profile/schema.h"
 
 static void add_key(nbp_text *json, const char *before, const char *key) {
@@ -61,7 +62,30 @@ static void add_members(nbp_text *json, const nbp_profile *profile) {
     nbp_text_add(json, "]");
 }
 
+/* The checks that the reader makes. */
+static bool is_readable(const nbp_profile *profile, nbp_error *error) {
+    bool sound =
+        profile->per_rank.count <= NBP_MOST_RANKS ||
+        nbp_fail(error, NBP_ERROR_VALUE, "it has more than the limit of %d ranks", NBP_MOST_RANKS);
+    for (const nbp_table *table = nbp_profile_tables; table->name; table++) {
+        for (size_t at = 0; sound && at < nbp_table_rows(table, profile)->count; at++) {
+            sound = nbp_row_check(table, nbp_table_row(table, profile, at), at, error);
+        }
+    }
+    for (size_t at = 0; sound && at < profile->per_rank.count; at++) {
+        sound = is_readable(profile->per_rank.items[at], error);
+    }
+    return sound && nbp_profile_check(profile, error);
+}
+
 bool nbp_profile_write(const nbp_profile *profile, nbp_text *json, nbp_error *error) {
+    nbp_error cause = {0};
+    if (!is_readable(profile, &cause)) {
+        return nbp_fail(error, cause.kind, "%s%s",
+                        cause.kind == NBP_ERROR_VALUE ? "this profile could not be loaded again: "
+                                                      : "",
+                        cause.message);
+    }
     nbp_text_format(json, "{\"format\": %d,\n", NBP_FILE_FORMAT);
     add_members(json, profile);
     nbp_text_add(json, "}\n");

@@ -42,6 +42,7 @@ void nbp_profile_destroy(nbp_profile **owner) {
     }
     nbp_array_free(&profile->per_rank);
     nbp_array_free(&profile->notes);
+    nbp_map_free(&profile->noted);
     nbp_names_free(&profile->names);
     free(profile);
     *owner = NULL;
@@ -65,16 +66,14 @@ void nbp_profile_note(nbp_profile *profile, const char *format, ...) {
     profile->incomplete |= text.failed;
     const char *note = nbp_profile_keep(profile, nbp_text_string(&text));
     nbp_text_free(&text);
-    for (size_t at = 0; at < profile->notes.count; at++) {
-        if (profile->notes.items[at] == note) {
-            return;
-        }
+    if (nbp_map_get(&profile->noted, (uintptr_t)note)) {
+        return;
     }
     const char **slot = nbp_array_push(&profile->notes);
     if (slot) {
         *slot = note;
     }
-    profile->incomplete |= !slot;
+    profile->incomplete |= !slot || !nbp_map_put(&profile->noted, (uintptr_t)note, 1);
 }
 
 static bool is_named(const char *name, const char *wanted) {

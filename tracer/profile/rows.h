@@ -6,6 +6,7 @@
 #define NBP_TRACER_PROFILE_ROWS_H
 
 #include "base/array.h"
+#include "base/map.h"
 #include "base/names.h"
 #include "tracer/profile/figure_table.h"
 
@@ -125,6 +126,7 @@ struct nbp_profile {
     NBP_ARRAY(nbp_event_row) events;
     NBP_ARRAY(nbp_profile *) per_rank; /* owned; only a merged profile has any */
     nbp_names names;
+    nbp_map noted;   /* the addresses of `notes` */
     bool incomplete; /* memory ran out in one of profile.h's functions that add to it */
 };
 
