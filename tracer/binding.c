@@ -183,6 +183,13 @@ static PyObject *elapsed_ns(recording_object *self, PyObject *Py_UNUSED(unused))
         stage_of(self) == NBP_RUNNING ? nbp_monotonic_ns() - self->recording->start_ns : 0);
 }
 
+static PyObject *overhead_ns(recording_object *self, PyObject *Py_UNUSED(unused)) {
+    int64_t ticks = stage_of(self) == NBP_RUNNING
+                        ? nbp_threads_probe_ticks() - self->recording->start_probe_ticks
+                        : 0;
+    return PyLong_FromDouble((double)ticks * nbp_ns_per_tick());
+}
+
 static PyObject *is_live(recording_object *self, void *Py_UNUSED(unused)) {
     return PyBool_FromLong(stage_of(self) == NBP_NOT_STARTED || stage_of(self) == NBP_RUNNING);
 }
@@ -198,6 +205,7 @@ static PyMethodDef recording_methods[] = {
     {"_halt", NBP_METHOD(halt), METH_NOARGS, NULL},
     {"_result", NBP_METHOD(result), METH_NOARGS, NULL},
     {"close", NBP_METHOD(close_recording), METH_NOARGS, NULL},
+    {"overhead_ns", NBP_METHOD(overhead_ns), METH_NOARGS, NULL},
     {"elapsed_ns", NBP_METHOD(elapsed_ns), METH_NOARGS, NULL},
     {0},
 };

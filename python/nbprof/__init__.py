@@ -5,10 +5,11 @@ In IPython, `%load_ext nbprof` gives `%%profile` and `%%line_profile`. In any co
 """
 
 from importlib import import_module as _import_module
-from typing import TYPE_CHECKING as _TYPE_CHECKING
-from typing import Any as _Any
 
-if _TYPE_CHECKING:
+# Not from `typing`: under `python -m nbprof`, its imports would be looked for in the user's folder first.
+TYPE_CHECKING = False
+
+if TYPE_CHECKING:
     from nbprof._ipython._extension import load_ipython_extension, unload_ipython_extension
     from nbprof._options import ProfileOptions, options
     from nbprof._recording._blocks import line_profile, profile
@@ -45,9 +46,10 @@ _HOMES = {
     "_recording._session": ("step",),
 }
 
-if not _TYPE_CHECKING:
+if not TYPE_CHECKING:
+    del TYPE_CHECKING
 
-    def __getattr__(name: str) -> _Any:
+    def __getattr__(name: str) -> object:
         for module, names in _HOMES.items():
             if name in names:
                 return globals().setdefault(name, getattr(_import_module(f"nbprof.{module}"), name))

@@ -192,6 +192,9 @@ def resolve(given: Mapping[str, Any], namespace: Mapping[str, Any] | None = None
     base = _defaults() if preset is None else _preset(preset, namespace or {})
     resolved = ProfileOptions(**vars(base) | given)
     resolved.advanced_configuration = base.advanced_configuration | resolved.advanced_configuration
+    for name in "dump", "text_file", "save_path":  # the profiled code may change directory
+        if path := getattr(resolved, name):
+            setattr(resolved, name, os.path.abspath(os.path.expanduser(path)))
     chosen = {*given, *(() if preset is None else base._changed())}
     object.__setattr__(resolved, "_chosen", frozenset(chosen))
     _check_start(resolved)

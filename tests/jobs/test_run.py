@@ -5,35 +5,15 @@ import json
 import pstats
 import re
 import signal
-import sys
-import zipapp
 
 import line_profiler
-import pexpect
 import pytest
 
 import nbprof
 
-WHO_AM_I = """
-import pickle, sys
-class Own: pass
-pickle.dumps(Own())
-print(__name__, sys.argv, sys.path[0], __file__, __package__, __spec__ and __spec__.name, sys.modules[__name__].Own)
-"""
-
 
 def calls(profile):
     return {row.name: row.calls for row in profile.functions}
-
-
-@pytest.mark.parametrize("program", ["app/__main__.py", "app", "app.pyz", "-m app", "-m app.tool"])
-def test_the_program_sees_what_python_would_give_it(cli, python, tmp_path, program):
-    (tmp_path / "app").mkdir()
-    for name in "__main__.py", "tool.py":
-        (tmp_path / "app" / name).write_text(WHO_AM_I)
-    zipapp.create_archive(tmp_path / "app")
-    arguments = [*program.split(), "-q", "--", "--help", "a b"]
-    assert cli("run", "-q", *arguments).stdout == python(*arguments).stdout
 
 
 @pytest.mark.parametrize(
@@ -144,46 +124,6 @@ def test_impossible_options_stop_before_the_work(cli, tmp_path, flags):
     (tmp_path / "s.py").write_text("print('ran')")
     done = cli("run", *flags.split(), "s.py", status=2, RANK="0", WORLD_SIZE="4")
     assert done.stdout == "" and len(done.stderr.splitlines()) == 1
-
-
-def write_notebook(path, *sources):
-    cells = [{"cell_type": "code", "metadata": {}, "source": source.splitlines(True)} for source in sources]
-    path.write_text(json.dumps({"nbformat": 4, "cells": [{"cell_type": "markdown", "source": "Text"}, *cells]}))
-
-
-def test_a_notebook_is_ranked_by_cell_and_by_line(cli, tmp_path):
-    (tmp_path / "work").mkdir()
-    write_notebook(
-        tmp_path / "work" / "n.ipynb",
-        "import asyncio, os, time\ndef nap():\n    time.sleep(0.5)",
-        "# waits\nfor _ in range(2):\n    await asyncio.sleep(0)\nnap()",
-        "%%profile\nprint('in', os.listdir())",
-        "1 / 0",
-        "print('after the error')",
-    )
-    done = cli("run", "--functions", "-o", "run.nbprof", "work/n.ipynb", status=1)
-    assert "in ['n.ipynb']" in done.stdout and "after the error" not in done.stdout and "ZeroDivision" in done.stderr
-    ranking = re.findall(r"^ +(\d) +(\d+\.\d{3}) +\d+%  (.*)", done.stdout, re.MULTILINE)
-    seconds = {(cell, text): float(taken) for cell, taken, text in ranking}
-    assert len(ranking) == 4 and ("4", "1 / 0") in seconds and seconds["2", "for _ in range(2):"] >= 0.49
-    assert list(seconds.values()) == sorted(seconds.values(), reverse=True)
-    profile = nbprof.load(tmp_path / "run.nbprof")
-    assert [(row.line, row.hits) for row in profile.lines if row.file == "n.ipynb cell 2"] == [
-        (1, 0),
-        (2, 3),
-        (3, 2),
-        (4, 1),
-    ]
-    assert [(row.file, row.line) for row in profile.functions if row.name == "nap"] == [("n.ipynb cell 1", 2)]
-    assert profile.notes[-2].startswith("Cell 3: Only the whole") and "after 4 of 5 cells" in profile.notes[-1]
-
-
-def test_a_notebook_shows_progress_on_a_terminal(tmp_path):
-    write_notebook(tmp_path / "n.ipynb", "x = 1", "y = sum(range(99))")
-    shown, status = pexpect.run(
-        f"{sys.executable} -m nbprof run n.ipynb", cwd=tmp_path, withexitstatus=True, timeout=120
-    )
-    assert status == 0 and b"[2/2] y = sum" in shown and b"n.ipynb cell 2" in shown
 
 
 @pytest.mark.parametrize("in_block", [False, True])

@@ -90,7 +90,8 @@ static void *target(const nbp_library *library, void *const *slot, const char *n
 static void find_imports(const nbp_library *library, void *context) {
     nbp_redirects *redirects = context;
     const char *path = nbp_names_keep(&redirects->paths, library->path);
-    if (!path || nbp_library_contains(library, (void *)find_imports)) {
+    if (!path || nbp_library_contains(library, (void *)find_imports) ||
+        (redirects->only_in && !nbp_library_contains(library, redirects->only_in))) {
         return;
     }
     /* It may have been unloaded, rebuilt and loaded again: keep only the rows that are in force. */

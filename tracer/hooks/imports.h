@@ -21,6 +21,7 @@ typedef struct {
     const char *const *names; /* ends with NULL */
     /* The hook for calls to `names[index]` that now reach `target`, or NULL to leave them. */
     void *(*choose)(size_t index, void *target);
+    const void *only_in; /* optional: an address in the one library to redirect */
     bool is_on;
     nbp_library_cursor cursor;
     nbp_names paths;

@@ -1,76 +1,99 @@
-"""Finds a script or a module, and makes it __main__ as the python command would."""
+"""Finds the code of a script or a module as the python command would, and what its __main__ starts with."""
 
-import builtins
 import importlib.machinery
 import importlib.util
+import marshal
 import os
 import pkgutil
 import sys
 import types
 from typing import Any, NamedTuple
 
-# Once out of sys.modules, the module that started nbprof would have nothing to keep it alive.
-_replaced_mains: list[types.ModuleType] = []
+from nbprof._cli._shadowing import Shadowing
+
+_PYC_HEADER_BYTES = 16
 
 
 class Script(NamedTuple):
-    file: str
-    source: str
+    source: str | None
+    """None for a program that comes only as bytecode."""
     code: types.CodeType
-    namespace: dict[str, Any]
-
-
-def _set_first_path(folder: str) -> None:
-    if not sys.flags.safe_path:
-        sys.path[0] = folder
-
-
-def _new_main(**attributes: object) -> dict[str, Any]:
-    main = types.ModuleType("__main__")
-    vars(main).update(attributes, __builtins__=builtins)
-    _replaced_mains.append(sys.modules["__main__"])
-    sys.modules["__main__"] = main
-    return vars(main)
+    attributes: dict[str, Any]
+    """Those of its __main__."""
 
 
 def _from_spec(spec: Any) -> Script:
-    code = spec.loader.get_code(spec.name) if hasattr(spec.loader, "get_code") else None
+    try:
+        code = spec.loader.get_code(spec.name) if hasattr(spec.loader, "get_code") else None
+    except ImportError as error:
+        raise ValueError(f"cannot load the module {spec.name}: {error}") from None
     if code is None:
         raise ValueError(f"the module {spec.name} has no Python code to run")
-    namespace = _new_main(
-        __file__=spec.origin, __cached__=spec.cached, __loader__=spec.loader, __package__=spec.parent, __spec__=spec
-    )
-    return Script(code.co_filename, spec.loader.get_source(spec.name) or "", code, namespace)
+    attributes = {"__file__": spec.origin, "__cached__": spec.cached, "__loader__": spec.loader}
+    return Script(spec.loader.get_source(spec.name), code, attributes | {"__package__": spec.parent, "__spec__": spec})
 
 
-def from_module(name: str, arguments: list[str]) -> Script:
-    _set_first_path(os.getcwd())
-    sys.argv = ["-m", *arguments]
+def from_module(name: str) -> Script:
+    """Imports the packages above the module, which may raise anything."""
     try:
         spec = importlib.util.find_spec(name)
         if spec and spec.submodule_search_locations is not None:
-            name += ".__main__"
-            spec = importlib.util.find_spec(name)
+            return from_module(f"{name}.__main__")
     except ImportError as error:
         raise ValueError(f"cannot find the module {name}: {error}") from None
     if spec is None:
         raise ValueError(f"there is no module named {name}")
-    sys.argv[0] = spec.origin or name
     return _from_spec(spec)
 
 
-def from_path(path: str, arguments: list[str]) -> Script:
-    sys.argv = [path, *arguments]
-    file = os.path.abspath(path)
-    if importer := pkgutil.get_importer(file):  # a folder or a zip archive
-        sys.path[: 0 if sys.flags.safe_path else 1] = [file]
+def foresee_module(name: str) -> Script | None:
+    """Like `from_module`, but it runs nothing. So it misses a module that only its package's code makes findable."""
+    first, *rest = name.split(".")
+    spec = importlib.util.find_spec(first) if first else None
+    while spec and spec.submodule_search_locations is not None and not spec.name.endswith(".__main__"):
+        inner = f"{spec.name}.{rest.pop(0) if rest else '__main__'}"
+        finders = filter(None, map(pkgutil.get_importer, spec.submodule_search_locations))
+        spec = next(filter(None, (finder.find_spec(inner) for finder in finders)), None)
+    return _from_spec(spec) if spec and not rest else None
+
+
+def _from_bytecode(path: str, file: str, content: bytes) -> Script:
+    if not content.startswith(importlib.util.MAGIC_NUMBER):
+        raise ValueError(f"cannot run {path}: it was not compiled by this version of Python")
+    try:
+        code = marshal.loads(content[_PYC_HEADER_BYTES:])
+    except (EOFError, TypeError, ValueError):
+        code = None
+    if not isinstance(code, types.CodeType):
+        raise ValueError(f"cannot run {path}: its bytecode is damaged")
+    loader = importlib.machinery.SourcelessFileLoader("__main__", file)
+    return Script(None, code, {"__file__": file, "__cached__": None, "__loader__": loader})
+
+
+def _from_source(file: str, content: bytes, loader: object) -> Script:
+    code = compile(content, file, "exec", dont_inherit=True)
+    try:
+        source = importlib.util.decode_source(content)
+    except UnicodeDecodeError as error:  # in a comment, where compile() overlooks it and the python command does not
+        raise SyntaxError(f"{file} is not in its encoding: {error}") from None
+    return Script(source, code, {"__file__": file, "__cached__": None, "__loader__": loader})
+
+
+def from_path(path: str, shadowing: Shadowing) -> Script:
+    """A script, its bytecode, a folder, a zip archive, or "-" for standard input."""
+    # Python does not tidy the path, so a traceback may show /work/./job.py.
+    file = os.getcwd() if path in ("", ".") else os.path.join(os.getcwd(), path)
+    if path != "-" and (importer := pkgutil.get_importer(file)):
+        shadowing.put_first(file)
         if (spec := importer.find_spec("__main__")) is None:
             raise ValueError(f"{path} holds no __main__.py")
         return _from_spec(spec)
+    if not sys.flags.safe_path:
+        shadowing.put_first("" if path == "-" else os.path.dirname(os.path.realpath(file)))
+    if path == "-":
+        return _from_source("<stdin>", sys.stdin.buffer.read(), importlib.machinery.BuiltinImporter)
     with open(path, "rb") as stream:
         content = stream.read()
-    _set_first_path(os.path.dirname(os.path.realpath(file)))
-    code = compile(content, file, "exec", dont_inherit=True)
-    loader = importlib.machinery.SourceFileLoader("__main__", file)
-    namespace = _new_main(__file__=file, __cached__=None, __loader__=loader)
-    return Script(file, importlib.util.decode_source(content), code, namespace)
+    if path.endswith(".pyc") or content.startswith(importlib.util.MAGIC_NUMBER):
+        return _from_bytecode(path, file, content)
+    return _from_source(file, content, importlib.machinery.SourceFileLoader("__main__", file))

@@ -65,5 +65,8 @@ class Recording:
     def close(self) -> None:
         """Take every hook out, and free it."""
 
+    def overhead_ns(self) -> int:
+        """The probes' calibrated cost so far. 0 unless it is running."""
+
     def elapsed_ns(self) -> int:
         """0 unless it is running."""

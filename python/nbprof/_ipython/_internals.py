@@ -117,6 +117,18 @@ KERNEL_SHELL = Feature(
     ),
 )
 
+NOTEBOOK_RUN = Feature(
+    "nbprof cannot run a notebook",
+    (
+        *MAGICS.internals,
+        Internal(f"{_SHELL}.run_cell_async", uses=("transform_ast",)),
+        Internal(f"{_SHELL}._showtraceback", takes="etype evalue stb"),
+        Internal("shell:loop_runner"),
+        Internal("shell:loop_runner_map"),
+        Internal("shell:atexit_operations"),
+    ),
+)
+
 # IPython may import the modules of these only when they are used, so they are checked then.
 UNDER_TIME = Feature(
     "nbprof cannot profile a cell with %%time",

@@ -76,7 +76,7 @@ class ProfiledCell:
 
     def begin(self) -> None:
         with usage_errors():
-            self._session.begin()
+            _reporting.begin(self._session, self._reports)
 
     def note(self, sentence: str) -> None:
         self._recording.note(sentence)
@@ -91,5 +91,4 @@ class ProfiledCell:
             self._session.profile._data.note(note.encode(errors="replace").decode())
 
     def report(self) -> None:
-        for view, own in self._reports:
-            _reporting.deliver(self._session, view, own, when_idle=True)
+        _reporting.deliver(self._session, self._reports, when_idle=True)

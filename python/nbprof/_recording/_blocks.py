@@ -57,7 +57,7 @@ class _Block(contextlib.AbstractContextManager[Profile]):
             recording.outermost = frame.f_code
             _add_own_file(recording, frame, self._view)
         try:
-            session.begin()
+            _reporting.begin(session, [(self._view, options)])
             self._entered.append((session, options))
         except KeyboardInterrupt:
             session.end()
@@ -75,7 +75,7 @@ class _Block(contextlib.AbstractContextManager[Profile]):
             session, options = self._entered[-1]
             session.end()
             self._entered.pop()
-            _reporting.deliver(session, self._view, options, when_idle=False)
+            _reporting.deliver(session, [(self._view, options)], when_idle=False)
 
 
 def profile(**options: Any) -> contextlib.AbstractContextManager[Profile]:

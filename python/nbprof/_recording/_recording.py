@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterable, Mapping
+from functools import partial
 from types import CodeType
 from typing import Any
 
@@ -14,6 +15,11 @@ from nbprof._sources import _callables, _origins, _sources
 from nbprof._sources._callables import Wanted
 from nbprof._sources._copies import Copies
 from nbprof._sources._sources import Source
+
+
+def _row_of_cell_line(cell: Source | None, first_row: int, line: int) -> int:
+    numbers = cell.numbers if cell else []
+    return first_row + (numbers[line - 1] if line <= len(numbers) else line) - 1
 
 
 class Recording(tracer.Recording):
@@ -38,7 +44,7 @@ class Recording(tracer.Recording):
         if not options.layers and (options.depth or options.min_share):
             self.note("--depth and --min-share prune the layer tree, which only --layers records.")
         self._cell: Source | None = None
-        self._text = 0
+        self._text = self._first_row = 0
         self._data: Data | None = None
         self._rapids = _rapids.Hooks()
         adapters: dict[str, object] = {"rapids": self._rapids}
@@ -62,18 +68,22 @@ class Recording(tracer.Recording):
         self._notes.append(sentence)
 
     def add_cell(self, source: Source) -> None:
-        """Give the cell its rows. Those of no text, as from `add_text`, are shown as not measured."""
+        """Give the cell its rows. Those of no text, as from `add_text`, are shown as not measured.
+
+        A whole notebook adds one cell after another. Text and code belong to the latest.
+        """
         self._cell = source
-        self._add_rows(source.file, list(enumerate(source.typed, 1)))
+        if self._is_live:
+            self._first_row = self._add_rows(source.file, list(enumerate(source.typed, 1)))
 
     def add_text(self, tree: ast.Module | None, numbers: Iterable[int]) -> int:
         """Add a part of the cell, as parsed. Without a tree its lines get time, and no hits."""
         assert self._cell is not None
-        count = len(self._cell.typed)
-        rows = [-1, *(number - 1 if number <= count else -1 for number in numbers)]
+        first, count = self._first_row, len(self._cell.typed)
+        rows = [-1, *(first + number - 1 if number <= count else -1 for number in numbers)]
         if self._is_live:
             # Lines that IPython dropped or joined are traced too, and never run.
-            self._set_traced(0, count if tree else max(rows) + 1, True)
+            self._set_traced(first, first + count if tree else max(rows) + 1, True)
             self._text = self._add_text(tree, rows)
         return self._text
 
@@ -91,11 +101,13 @@ class Recording(tracer.Recording):
         if self._is_live:
             self._add_code(code, self._text if text is None else text, top_level)
             if self._traces_lines:
-                self._copies.watch(code, self._namespace, self._row_of_cell_line)
+                self._copies.watch(code, self._namespace, partial(_row_of_cell_line, self._cell, self._first_row))
 
-    def _row_of_cell_line(self, line: int) -> int:
-        numbers = self._cell.numbers if self._cell else []
-        return (numbers[line - 1] if line <= len(numbers) else line) - 1
+    def may_run_unseen(self, code: CodeType) -> None:
+        """For a function of the cell that can run after the recording: its lines with no hits show as not measured."""
+        for line in range(code.co_firstlineno, _sources.last_line(code) + 1):
+            row = _row_of_cell_line(self._cell, self._first_row, line)
+            self._set_traced(row, row + 1, False)
 
     def add_wanted(self, wanted: list[Wanted]) -> None:
         self._wanted += wanted

@@ -1,24 +1,40 @@
 """What happens when a magic or a `with` block ends: its report, and the files that it was asked for."""
 
+from collections.abc import Sequence
+
 from nbprof._options import ProfileOptions
 from nbprof._recording._session import Session
 from nbprof._results import _history, _report
 from nbprof._results._profile import Profile
 from nbprof._results._saving import style_of, write_files
 
+Reports = Sequence[tuple[str, ProfileOptions]]
+"""A view and its options, for each of the magics that share a session."""
 
-def deliver(session: Session, view: str, options: ProfileOptions, *, when_idle: bool) -> None:
+
+def begin(session: Session, reports: Reports) -> None:
+    """A profile that has files to write gets them even if the process is ended under it."""
+    if any(own.dump or own.text_file or own.save_path for _, own in reports):
+        session.guard(lambda: _write(session, reports))
+    session.begin()
+
+
+def deliver(session: Session, reports: Reports, *, when_idle: bool) -> None:
     """`when_idle` also shows the note of a rank that did not record."""
-    if not options.quiet and (session.records or when_idle):
-        try:
-            _report.show(session.profile._data, view, style_of(options))
-        except (OSError, ValueError) as error:
-            _report.warn(f"The report could not be shown: {error}. The profile is still in nbprof.last().")
-    try:
-        write_files(session.profile, view, options)
-    except (OSError, ValueError) as error:
-        # The code has run, and its own result or exception comes first.
-        _report.warn(f"{error}. The profile is still in nbprof.last().")
+    session.conclude(lambda: _write(session, reports))
+    for view, options in reports:
+        if not options.quiet and (session.records or when_idle):
+            try:
+                _report.show(session.profile._data, view, style_of(options))
+            except (OSError, ValueError) as error:
+                _report.warn(f"The report could not be shown: {error}. The profile is still in nbprof.last().")
+
+
+def _write(session: Session, reports: Reports) -> None:
+    for view, options in reports:
+        for error in write_files(session.profile, view, options):
+            # The code has run, and its own result or exception comes first.
+            _report.warn(f"{error}. The profile is still in nbprof.last().")
 
 
 def deliver_note(note: str) -> None:

@@ -6,9 +6,11 @@ from typing import Protocol
 
 from nbprof._adapters import _optimizer, _ranks
 from nbprof._core import profile as _native
+from nbprof._core.endings import call_undisturbed
 from nbprof._core.profile import Data
 from nbprof._core.tracer import retry_on_interrupt
 from nbprof._options import ProfileOptions
+from nbprof._recording import _endings
 from nbprof._results import _history, _report, _saving
 from nbprof._results._profile import Profile
 from nbprof._results._saving import check_files, style_of
@@ -62,6 +64,8 @@ class Session:
 
     def __init__(self, options: ProfileOptions, *, magic: bool, recording: Recordable) -> None:
         self.profile = Profile()
+        self.failed_to_save = False
+        """The save folder did not take the profile."""
         self._options = options
         self._recording = recording
         self._process = os.getpid()
@@ -71,6 +75,7 @@ class Session:
         self._step_start_ns = 0
         self._stop_counting: Callable[[], None] | None = None
         self._running = self._finished = False
+        self._write_files: Callable[[], None] = lambda: None
         try:
             job = _ranks.current()
             self._rank = job.rank
@@ -88,6 +93,29 @@ class Session:
         """Whether this rank records at all."""
         return self._idle_note is None
 
+    def guard(self, write_files: Callable[[], None], *, at_exit: bool = True) -> None:
+        """If the process is about to end before `conclude`, end the profile and call `write_files`."""
+        if self.records:
+            self._write_files = write_files
+            _endings.guard(self._cut_short, at_exit=at_exit)
+
+    def conclude(self, deliver: Callable[[], None]) -> None:
+        """Call `deliver`, which a signal then waits for, and end the guard."""
+
+        def deliver_once() -> None:
+            try:
+                deliver()
+            finally:
+                _endings.release(self._cut_short)
+
+        call_undisturbed(deliver_once)
+
+    def _cut_short(self, note: str) -> None:
+        if self._running:
+            self._finish(note)
+        self.end()
+        self._write_files()
+
     def begin(self) -> None:
         """Start recording, or wait for the first step of the window."""
         if not self.records:
@@ -103,6 +131,7 @@ class Session:
                 self._running = True
         except BaseException:
             self._running = False
+            _endings.release(self._cut_short)
             self._release()
             raise
 
@@ -118,6 +147,7 @@ class Session:
     def abandon(self) -> None:
         """Stop, and leave no profile."""
         self._running, self._finished = False, True
+        _endings.release(self._cut_short)
         self._release()
 
     def _stop_listening(self) -> None:
@@ -189,6 +219,9 @@ class Session:
         (self._warn if warn else self.profile._data.note)(note)
 
     def _finish(self, note: str | None) -> None:
+        call_undisturbed(lambda: self._stop_and_save(note))
+
+    def _stop_and_save(self, note: str | None) -> None:
         try:
             data = self._recording.stop()
         except Exception as error:
@@ -205,4 +238,5 @@ class Session:
             try:
                 _saving.save_in(self._folder, self.profile, self._options)
             except (OSError, ValueError, MemoryError) as error:
+                self.failed_to_save = True
                 self._warn(f"The profile could not be saved: {error}. It is still in nbprof.last().")

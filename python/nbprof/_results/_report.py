@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import TextIO
 
 from nbprof._core import report
 from nbprof._core.profile import Data
@@ -55,7 +56,7 @@ def show(data: Data, view: str | None, style: Style) -> None:
 
 def bundle_of(render: Renderer) -> dict[str, str]:
     # IPython's console prints the plain form of a cell's result.
-    width = _width() if _on_terminal() and not _takes_displays() else 0
+    width = _width(sys.stdout) if _is_terminal(sys.stdout) and not _takes_displays() else 0
     return {
         "text/plain": render("text", width=width, max_bytes=_PLAIN_BYTES),
         "text/html": render("html", max_bytes=_HTML_BYTES, highlight=_highlight.spans),
@@ -68,7 +69,11 @@ def show_with(render: Renderer) -> None:
 
         display(bundle_of(render), raw=True)
     elif sys.stdout is not None:
-        print(_for_stdout(render), end="", flush=True)
+        print(_fitted(render, sys.stdout), end="", flush=True)
+
+
+def print_to(stream: TextIO, data: Data, view: str | None, style: Style) -> None:
+    stream.write(_fitted(_renderer(data, view, style), stream))
 
 
 def warn(message: str) -> None:
@@ -78,11 +83,11 @@ def warn(message: str) -> None:
             print(f"nbprof: {message}", file=sys.stderr)
 
 
-def _for_stdout(render: Renderer) -> str:
-    """The text, fitted to the width, colours and encoding of standard output."""
-    colour = _on_terminal() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    shown = render("text", width=_width(), colour=colour, highlight=_highlight.spans if colour else None)
-    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+def _fitted(render: Renderer, stream: TextIO) -> str:
+    """The text, fitted to the width, colours and encoding of `stream`."""
+    colour = _is_terminal(stream) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    shown = render("text", width=_width(stream), colour=colour, highlight=_highlight.spans if colour else None)
+    encoding = getattr(stream, "encoding", None) or "utf-8"
     try:
         shown.encode(encoding)
     except UnicodeEncodeError:
@@ -90,17 +95,17 @@ def _for_stdout(render: Renderer) -> str:
     return shown
 
 
-def _on_terminal() -> bool:
-    return bool(getattr(sys.stdout, "isatty", bool)())
+def _is_terminal(stream: TextIO) -> bool:
+    return bool(getattr(stream, "isatty", bool)())
 
 
-def _width() -> int:
+def _width(stream: TextIO) -> int:
     """The narrower of the terminal and COLUMNS, which may be stale; 0 where there is neither."""
     widths = []
     with suppress(KeyError, ValueError):
         widths.append(int(os.environ["COLUMNS"]))
     with suppress(AttributeError, OSError, ValueError):
-        widths.append(os.get_terminal_size(sys.stdout.fileno()).columns)
+        widths.append(os.get_terminal_size(stream.fileno()).columns)
     return min((width for width in widths if 0 < width < 2**31), default=0)
 
 

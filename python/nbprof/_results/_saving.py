@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from collections.abc import Sequence
 
 from nbprof._options import ProfileOptions
 from nbprof._results import _export
@@ -85,18 +86,30 @@ def own_name(file: Path, rank: int | None, options: ProfileOptions) -> str:
     return os.path.join(folder, f"{stem}_rank_{rank}{dot}{suffixes}")
 
 
-def write_files(profile: Profile, view: str | None, options: ProfileOptions) -> None:
-    """Write what -D and -T ask for, of one view or of all. Raises OSError or ValueError."""
+def _dump_format(profile: Profile, view: str | None, path: str) -> tuple[str, str | None]:
+    """As in %prun and %lprun, the magic decides between their two formats, unless the suffix's was recorded."""
+    named = _export.format_of(path)
+    if named is None or (named.name in ("pstats", "lprof") and named.views[0] not in profile._views):
+        return "lprof" if (view or profile._views[0]) == "lines" else "pstats", None
+    return named.name, view if view in named.views else None
+
+
+def write_files(
+    profile: Profile, view: str | None, options: ProfileOptions, outputs: Sequence[str] = ()
+) -> list[OSError | ValueError]:
+    """Write what -o, -D and -T ask for, of one view or of all. Returns the errors, which stop no other file."""
     if not profile._views:
-        return
-    if options.text_file is not None:
-        profile._write(own_name(options.text_file, profile.rank, options), "text", view, style_of(options))
+        return []
+    files: list[tuple[Path, str | None, str | None]] = [(output, None, None) for output in outputs]
     if options.dump is not None:
-        path = own_name(options.dump, profile.rank, options)
-        by_view = "lprof" if (view or profile._views[0]) == "lines" else "pstats"
-        named = _export.format_of(path)
-        # As in %prun and %lprun, the magic decides between their two formats, unless the suffix's was recorded.
-        if named is None or (named.name in ("pstats", "lprof") and named.views[0] not in profile._views):
-            profile._write(path, by_view, None)
-        else:
-            profile._write(path, named.name, view if view in named.views else None, style_of(options))
+        files.append((options.dump, *_dump_format(profile, view, os.fspath(options.dump))))
+    if options.text_file is not None:
+        files.append((options.text_file, "text", view))
+    errors: list[OSError | ValueError] = []
+    for file, format, own_view in files:
+        try:
+            os.makedirs(os.path.dirname(file), exist_ok=True)  # the job may have cleared its output folder
+            profile._write(own_name(file, profile.rank, options), format, own_view, style_of(options))
+        except (OSError, ValueError) as error:
+            errors.append(error)
+    return errors

@@ -11,8 +11,8 @@ _MACHINERY = ("nbprof", "IPython", "ipykernel", "ipyparallel.engine", "xeus_pyth
 # Kernels run tasks of these on the event loop that a cell awaits on.
 _PLUMBING = ("tornado", "zmq", "anyio", "jupyter_client", "prompt_toolkit")
 
-# Cells, and the statements that magics compile.
-_OWN = ("<ipython-input", "<timed ", "<magic-timeit", "<%", "<stdin", "<python-input")
+# Cells, and the statements that magics and `nbprof run` compile.
+_OWN = ("<ipython-input", "<timed ", "<magic-timeit", "<%", "<stdin", "<python-input", "<nbprof run")
 
 
 def _folders(packages: tuple[str, ...]) -> list[str]:

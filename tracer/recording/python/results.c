@@ -2,6 +2,7 @@
 
 #include "base/shortage.h"
 #include "tracer/linux/children.h"
+#include "tracer/linux/cpu.h"
 #include "tracer/recording/clock.h"
 #include "tracer/recording/debug_log.h"
 #include "tracer/recording/python/collectors.h"
@@ -9,6 +10,9 @@
 
 static void note_other_threads(nbp_profile *profile, const nbp_recording *recording,
                                double ns_per_tick) {
+    if (nbp_cpu_thread_id() != recording->cell_thread_id) {
+        return; /* stopped by another thread, which cannot tell the cell's probes from the rest */
+    }
     int64_t others = recording->end.probe_ticks - recording->start_probe_ticks -
                      (recording->end.own_probe_ticks - recording->start_own_probe_ticks);
     double share = (double)others / (double)(recording->end.ticks - recording->start_ticks);
