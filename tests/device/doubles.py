@@ -36,7 +36,7 @@ def build(folder, release):
     compiler += [f"-I{ROOT}", "-Wall", "-Werror", *(f"-isystem{wheel_folder(part)}" for part in includes)]
     subprocess.run([*compiler, "-fsyntax-only", SOURCES / "layouts.c"], check=True)
     for sources, name, needs in [
-        ("driver.c", "libcuda.so.1", []),
+        ("driver.c driver_work.c", "libcuda.so.1", []),
         ("runtime.c", f"libcudart.so.{major}", ["libcuda.so.1"]),
         ("cupti.c cupti_v2.c tracing.c", f"libcupti.so.{major}", ["libcuda.so.1"]),
         ("kineto.c", "libtorch_cpu.so", ["libcuda.so.1", f"libcupti.so.{major}"]),

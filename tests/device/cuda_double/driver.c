@@ -45,6 +45,10 @@ CUcontext gpu_context(uint32_t device) {
     return &contexts[device];
 }
 
+uint32_t gpu_device_of(CUcontext context) {
+    return (uint32_t)(context - contexts);
+}
+
 void gpu_destroy_context(uint32_t device) {
     gpu_wait(device);
     if (gpu_current_tool) {
@@ -110,6 +114,11 @@ void gpu_wait(uint32_t device) {
             nanosleep(&(struct timespec){0, 100000}, NULL);
         }
     }
+}
+
+int64_t gpu_stream_free_ns(uint32_t device, uint32_t stream) {
+    int64_t now_ns = gpu_now_ns(), free_ns = contexts[device].free_ns[stream];
+    return free_ns > now_ns ? free_ns : now_ns;
 }
 
 void gpu_release(uint32_t device, uint32_t stream) {
@@ -210,7 +219,7 @@ CUresult cuCtxSynchronize(void) {
     gpu_call call = gpu_enter(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize,
                               pushed, NULL);
     gpu_context_waits++;
-    gpu_wait((uint32_t)(pushed - contexts));
+    gpu_wait(gpu_device_of(pushed));
     gpu_leave(&call);
     return gpu_sticky_error;
 }

@@ -61,6 +61,7 @@ void gpu_violate(const char *rule);
 
 /* The device's context, which is created on demand. */
 CUcontext gpu_context(uint32_t device);
+uint32_t gpu_device_of(CUcontext context);
 void gpu_destroy_context(uint32_t device);
 
 /* Gives the call a correlation id, unless it has one. */
@@ -73,6 +74,9 @@ void gpu_submit(const gpu_call *call, gpu_work work, int64_t duration_ns);
 /* Keeps the caller inside the driver for that long. */
 void gpu_delay(const gpu_call *call, CUpti_ActivityOverheadKind cause, int64_t duration_ns);
 void gpu_wait(uint32_t device);
+
+/* When the stream's pending work ends; now, if it has none. */
+int64_t gpu_stream_free_ns(uint32_t device, uint32_t stream);
 
 /* Ends the pending work of a stream at once. */
 void gpu_release(uint32_t device, uint32_t stream);

@@ -19,6 +19,7 @@
     X(PLATFORM_VERSION, 0x0901)                                                                    \
     X(PLATFORM_NAME, 0x0902)                                                                       \
     X(DEVICE_NAME, 0x102B)                                                                         \
+    X(DEVICE_VERSION, 0x102F)                                                                      \
     X(DEVICE_PLATFORM, 0x1031)                                                                     \
     X(QUEUE_CONTEXT, 0x1090)                                                                       \
     X(QUEUE_DEVICE, 0x1091)                                                                        \
