@@ -1,6 +1,7 @@
-"""The slowdown of a launch-bound torch loop on an NVIDIA GPU, beside torch.profiler. Needs no IPython or libzmq."""
+"""The slowdown of a launch-bound torch loop on an NVIDIA GPU, beside torch.profiler. The hardware kit runs it too."""
 
 import contextlib
+import importlib.util
 import sys
 import time
 
@@ -8,17 +9,19 @@ import time
 sys.path.pop(0)
 
 import nbprof
-from nbprof._core import device
 
-LAUNCHES = 50_000
+LAUNCHES = 20_000
+ROUNDS = 7
 
 
 def main():
-    try:
-        print(device.probe("cuda"))
-        import torch
-    except (OSError, ImportError) as error:
-        print(f"Skipped, since this needs an NVIDIA GPU and torch: {error}")
+    if not importlib.util.find_spec("torch"):
+        print("The CUDA benchmark was skipped: torch is not installed.")
+        return
+    import torch
+
+    if not torch.cuda.is_available():
+        print("The CUDA benchmark was skipped: torch has no NVIDIA GPU.")
         return
     values = torch.zeros(16, device="cuda")
 
@@ -32,17 +35,23 @@ def main():
 
     kinds = torch.profiler.ProfilerActivity
     profilers = {
-        "unprofiled": contextlib.nullcontext,
-        "nbprof": lambda: nbprof.profile(quiet=True),
-        "unprofiled, after nbprof": contextlib.nullcontext,
-        "torch.profiler": lambda: torch.profiler.profile(activities=[kinds.CPU, kinds.CUDA]),
+        "Unprofiled": contextlib.nullcontext,
+        "`%%profile --device none`": lambda: nbprof.profile(quiet=True, device="none"),
+        "`%%profile`": lambda: nbprof.profile(quiet=True),
+        "`%%line_profile`": lambda: nbprof.line_profile(quiet=True),
+        "Unprofiled, after nbprof": contextlib.nullcontext,
+        "`torch.profiler`": lambda: torch.profiler.profile(activities=[kinds.CPU, kinds.CUDA]),
     }
+    print(f"{LAUNCHES:,} launches on {torch.cuda.get_device_name()}, the best of {ROUNDS} rounds.", end=" ")
+    print("The target is 1.15×, and less than `torch.profiler`.\n")
+    print("| Under | A launch takes | Slowdown |\n| --- | --- | --- |")
     # Not interleaved: a process stays slower once CUPTI has been in it, and more so after Kineto.
-    best = {name: min(seconds_under(profiler) for _ in range(5)) for name, profiler in profilers.items()}
-    assert sum(op.count for op in nbprof.last().device_ops) == LAUNCHES, nbprof.last().notes
-    for name, seconds in best.items():
-        print(f"{name:24} {seconds / LAUNCHES * 1e6:6.2f} µs a launch  {seconds / best['unprofiled']:5.2f}×")
-    print("Target: less than torch.profiler, and about 1.15×.")
+    best = {}
+    for name, profiler in profilers.items():
+        best[name] = min(seconds_under(profiler) for _ in range(ROUNDS))
+        if name in ("`%%profile`", "`%%line_profile`"):
+            assert sum(op.count for op in nbprof.last().device_ops) == LAUNCHES, nbprof.last().notes
+        print(f"| {name} | {best[name] / LAUNCHES * 1e6:.2f} µs | {best[name] / best['Unprofiled']:.2f}× |")
 
 
 if __name__ == "__main__":
