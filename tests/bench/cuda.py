@@ -4,6 +4,7 @@ import contextlib
 import importlib.util
 import sys
 import time
+import warnings
 
 # This file's name would hide the `cuda` package, which torch may import.
 sys.path.pop(0)
@@ -33,6 +34,7 @@ def main():
             torch.cuda.synchronize()
             return time.perf_counter() - start
 
+    warnings.filterwarnings("ignore", module="torch.profiler")  # They would break up the table.
     kinds = torch.profiler.ProfilerActivity
     profilers = {
         "Unprofiled": contextlib.nullcontext,

@@ -6,7 +6,7 @@ kernels. So the work is a run of kernels of some milliseconds each, and lasts lo
 
 import ctypes
 import math
-import time
+import timeit
 from contextlib import nullcontext
 from dataclasses import dataclass
 
@@ -68,10 +68,12 @@ class Work:
 
     def __init__(self, launch, wait):
         self._launch, self.wait = launch, wait
-        for _ in range(4):  # The first calls compile, tune and capture.
-            start = time.perf_counter()
-            wait(launch())
-        self.launches = math.ceil(WORK_SECONDS / (time.perf_counter() - start))
+        try:
+            # The first calls compile, tune and capture.
+            seconds = min(timeit.repeat(lambda: wait(launch()), number=1, repeat=5))
+        except Exception as error:
+            raise RuntimeError(f"the library fails even without nbprof: {error!r}") from error
+        self.launches = math.ceil(WORK_SECONDS / seconds)
 
     def launch(self):
         for _ in range(self.launches):

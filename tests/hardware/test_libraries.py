@@ -37,6 +37,8 @@ def test_triton(triton_work, assert_measured):
 def test_numba(library, assert_measured):
     library("numba_cuda")
     import numpy
+
+    numpy.row_stack = numpy.vstack  # numba-cuda 0.30 needs it, and NumPy 2.5 has dropped it.
     from numba import cuda
 
     @cuda.jit
