@@ -22,13 +22,16 @@ def check(record):
     return run
 
 
+def assert_passed(done):
+    assert done.returncode == 0, re.findall(r"(?m)^\w+ (?:failed|cannot start): .*", done.stdout)
+
+
 def test_cuda(nvidia_gpu, check):
-    done = check("cuda")
-    assert done.returncode == 0, done.stdout.splitlines()[-2:]
+    assert_passed(check("cuda"))
 
 
 def test_opencl(check):
     done = check("opencl")
     if done.stdout.startswith("opencl cannot start"):
         pytest.skip(done.stdout.splitlines()[0])
-    assert done.returncode == 0, done.stdout.splitlines()[-1:]
+    assert_passed(done)
