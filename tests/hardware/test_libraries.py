@@ -4,7 +4,9 @@ import subprocess
 import sys
 
 import pytest
-from measuring import Work
+from measuring import Work, line
+
+import nbprof
 
 
 def test_cupy(library, assert_measured):
@@ -15,6 +17,13 @@ def test_cupy(library, assert_measured):
 
 def test_jax(jax_work, assert_measured):
     assert_measured(jax_work)
+
+
+def test_jax_first_use_in_a_profile(jax):
+    """JAX loads the driver only then."""
+    with nbprof.line_profile(quiet=True) as profile:
+        jax.numpy.arange(16).sum().block_until_ready()
+    assert line(profile, "jax.numpy.arange").device_ns, profile.notes
 
 
 def test_jax_graph(jax, assert_measured):

@@ -6,6 +6,15 @@ from measuring import line
 import nbprof
 
 
+def test_first_use_in_a_profile(torch):
+    """nbprof must notice that CUDA starts, and then use torch's own libcupti."""
+    with nbprof.line_profile(quiet=True) as profile:
+        torch.ones(16, device="cuda")
+    assert line(profile, "torch.ones").device_ns, profile.notes
+    with open("/proc/self/maps") as maps:
+        assert len({row.split()[-1] for row in maps if "libcupti" in row}) == 1
+
+
 def test_eager(torch_work, assert_measured):
     assert_measured(torch_work)
 
