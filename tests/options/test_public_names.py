@@ -22,5 +22,8 @@ def test_the_package():
 def test_the_results():
     profile = nbprof.load(SAMPLE)
     methods = {"save", "export", "to_dict", "to_pandas"}
-    assert public(profile) == {"wall_ns", "overhead_ns", "rank", "notes", "per_rank"} | TABLES | methods
+    assert (
+        public(profile)
+        == {"wall_ns", "overhead_ns", "output_ns", "rank", "notes", "per_rank", "inner_lines"} | TABLES | methods
+    )
     assert public(nbprof.diff(profile, profile)) == {"before_ns", "after_ns", "verdict"} | TABLES

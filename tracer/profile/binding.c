@@ -127,6 +127,50 @@ static PyObject *data_add_step(data_object *self, PyObject *arguments) {
     Py_RETURN_NONE;
 }
 
+/* Sets the fields that `values` names, of `row`. */
+static bool set_fields(nbp_profile *profile, const nbp_field *fields, void *row, PyObject *values) {
+    PyObject *name, *value;
+    for (Py_ssize_t at = 0; values && PyDict_Next(values, &at, &name, &value);) {
+        const nbp_field *field = nbp_field_named(fields, PyUnicode_AsUTF8(name) ?: "");
+        if (!field || field->link) {
+            return PyErr_Format(PyExc_TypeError, "there is no field %R to set", name);
+        }
+        PyObject *bytes =
+            field->is_string ? PyUnicode_AsEncodedString(value, "utf-8", "backslashreplace") : NULL;
+        int64_t number = field->is_string || value == Py_None ? NBP_NONE : PyLong_AsLongLong(value);
+        if (PyErr_Occurred()) {
+            return false;
+        }
+        if (bytes) {
+            *nbp_field_string(field, row) = nbp_profile_keep(profile, PyBytes_AS_STRING(bytes));
+            Py_DECREF(bytes);
+        } else {
+            *nbp_field_number(field, row) = number;
+        }
+    }
+    return true;
+}
+
+static PyObject *data_set_figures(data_object *self, PyObject *Py_UNUSED(arguments),
+                                  PyObject *values) {
+    return set_fields(self->profile, nbp_profile_fields, self->profile, values) ? Py_NewRef(Py_None)
+                                                                                : NULL;
+}
+
+static PyObject *data_set_row(data_object *self, PyObject *arguments, PyObject *values) {
+    PyObject *name;
+    Py_ssize_t at;
+    const nbp_table *table =
+        PyArg_ParseTuple(arguments, "Un", &name, &at) ? table_from_python(name) : NULL;
+    if (table && (size_t)at >= nbp_table_rows(table, self->profile)->count) {
+        return PyErr_Format(PyExc_IndexError, "there is no row %zd in %U", at, name);
+    }
+    return table && set_fields(self->profile, table->fields,
+                               nbp_table_row(table, self->profile, (size_t)at), values)
+               ? Py_NewRef(Py_None)
+               : NULL;
+}
+
 static PyObject *data_to_json(data_object *self, PyObject *Py_UNUSED(unused)) {
     nbp_error error = {0};
     nbp_text text = {0};
@@ -155,6 +199,8 @@ static PyMethodDef data_methods[] = {
     {"set_rank", NBP_METHOD(data_set_rank), METH_VARARGS, NULL},
     {"mark_as_script", NBP_METHOD(data_mark_as_script), METH_NOARGS, NULL},
     {"add_step", NBP_METHOD(data_add_step), METH_VARARGS, NULL},
+    {"set_figures", NBP_METHOD(data_set_figures), METH_VARARGS | METH_KEYWORDS, NULL},
+    {"set_row", NBP_METHOD(data_set_row), METH_VARARGS | METH_KEYWORDS, NULL},
     {"to_json", NBP_METHOD(data_to_json), METH_NOARGS, NULL},
     {0},
 };

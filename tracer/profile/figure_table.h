@@ -13,7 +13,8 @@
  * rule      How two values become one, over sites and over ranks alike: SUM, MAXIMUM, or ERROR
  *           for a standard error, which adds in quadrature.
  * scope     SELF covers the row alone, and TOTAL also all that it called. PART is a part of
- *           self_ns, and is cut to that.
+ *           self_ns, and is cut to that. SAMPLED is given in the sampler's time, and is scaled by
+ *           self_ns over sampled_ns. A row that took time and had no sample lacks it.
  * lines, functions, paths
  *           Which rows have it.
  * column    Whether reports have a column for it. columns.h says where that stands.
@@ -37,7 +38,19 @@
     X(WAIT,        wait_ns,        NS,    SUM,     PART,  yes,  yes, no,   yes,   no,  no,         \
       "Wait", 4, "The part of the row's time spent blocked on the device")                         \
     X(ERROR,       error_ns,       NS,    ERROR,   SELF,  yes,  yes, no,   yes,   no,  no,         \
-      "Error", 3, "The standard error of a sampled time")
+      "Error", 3, "The standard error of a sampled time")                                          \
+    X(CPU,         cpu_ns,         NS,    SUM,     SAMPLED, yes, yes, no,  no,    no,  no,         \
+      "", 0, "")                                                                                  \
+    X(GC,          gc_ns,          NS,    SUM,     SAMPLED, yes, yes, no,  no,    no,  no,         \
+      "", 0, "")                                                                                  \
+    X(GIL,         gil_ns,         NS,    SUM,     SAMPLED, yes, yes, no,  no,    no,  no,         \
+      "", 0, "")                                                                                  \
+    X(BLOCKED,     blocked_ns,     NS,    SUM,     SAMPLED, yes, yes, no,  no,    no,  no,         \
+      "", 0, "")                                                                                  \
+    X(PROCESS_CPU, process_cpu_ns, NS,    SUM,     SAMPLED, yes, yes, no,  no,    no,  no,         \
+      "", 0, "")                                                                                  \
+    X(SAMPLED,     sampled_ns,     NS,    SUM,     SELF,    no,  no , no,  no,    no,  no,         \
+      "", 0, "")
 
 /* The keys of -s, each with a figure that has a column. NONE stands for the hits or calls. */
 #define NBP_SORT_KEYS(X)                                                                           \

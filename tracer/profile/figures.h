@@ -18,6 +18,7 @@ typedef enum {
 typedef enum {
     NBP_SCOPE_SELF,
     NBP_SCOPE_PART,
+    NBP_SCOPE_SAMPLED,
     NBP_SCOPE_TOTAL,
 } nbp_figure_scope;
 

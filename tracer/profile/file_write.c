@@ -45,6 +45,9 @@ static void add_members(nbp_text *json, const nbp_profile *profile) {
         nbp_json_add_string(json, profile->notes.items[at]);
     }
     for (const nbp_table *table = nbp_profile_tables; table->name; table++) {
+        if (table->is_optional && !nbp_table_rows(table, profile)->count) {
+            continue;
+        }
         add_key(json, "],\n", table->name);
         nbp_text_add(json, "[");
         for (size_t at = 0; at < nbp_table_rows(table, profile)->count && has_room(json); at++) {

@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     const char *file, *source;
     int64_t line, hits;
+    int64_t cell; /* the n of In[n]; NBP_NONE for a file */
     nbp_figures figures;
     nbp_spread ranks;
 } nbp_line_row;
@@ -31,6 +32,7 @@ typedef struct {
     const char *name;
     const char *file; /* NULL for a native function, whose line is NBP_NONE */
     int64_t line, calls;
+    int64_t cell;   /* that defined it */
     int64_t is_own; /* 1 for the user's code: cells, and files outside the installed packages */
     nbp_figures figures;
     nbp_spread ranks;
@@ -46,6 +48,29 @@ typedef struct {
     int64_t calls;
     NBP_FIGURES(NBP_PATH_FIELD)
 } nbp_call_path_row;
+
+/* One step of a stack of own code, as the sampler saw it. A parent stands before its children. The
+ * stack of another thread or task hangs below the frame that the cell was in. */
+typedef struct {
+    int64_t parent; /* index in `frames`; NBP_NONE for a root */
+    const char *file, *source, *function;
+    int64_t line, cell;
+    /* The bytes of `source` that the running expression spans, such as `x in seen`. NBP_NONE where
+     * that is unknown, and for the end of an expression that goes on in a later line. */
+    int64_t column, end_column;
+    /* The Python function of a library that it had called. NULL for own or native code. */
+    const char *callee, *callee_file;
+} nbp_frame_row;
+
+/* The elapsed time that had one cause, in one frame. Each moment of the run is in one row, whatever
+ * the number of threads, so the rows add up to about `wall_ns` less `overhead_ns`. */
+typedef struct {
+    int64_t frame; /* the innermost one; NBP_NONE where no own code was under way */
+    /* "compile", "import", "gc", "loop_blocked", "gil", "await", "blocked" or "cpu". A wait for a
+     * device is "blocked" or "cpu" here: the lines' wait_ns tells it apart. */
+    const char *cause;
+    int64_t ns, samples;
+} nbp_moment_row;
 
 typedef struct {
     const char *name, *kind, *device; /* kind is "kernel", "copy" or "fill" */
@@ -112,8 +137,12 @@ struct nbp_profile {
     int64_t start_unix_ns, wall_ns, overhead_ns, rank;
     int64_t samples;        /* how many samples the estimated times rest on */
     int64_t device_tail_ns; /* the wait for the device after the end; not part of wall_ns */
+    int64_t output_ns;      /* showing the result and drawing figures; not part of wall_ns either */
     NBP_ARRAY(const char *) notes;
     NBP_ARRAY(nbp_line_row) lines;
+    NBP_ARRAY(nbp_line_row) inner_lines; /* sampled lines of own code that are not in `lines` */
+    NBP_ARRAY(nbp_frame_row) frames;
+    NBP_ARRAY(nbp_moment_row) moments;
     NBP_ARRAY(nbp_function_row) functions;
     NBP_ARRAY(nbp_call_path_row) call_paths;
     NBP_ARRAY(nbp_device_op_row) device_ops;

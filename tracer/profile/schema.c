@@ -23,18 +23,52 @@
 #define RANK(row, member) FIELD("rank_" #member, row, ranks.member, .role = NBP_FIELD_SPREAD)
 #define RANKS(row) RANK(row, min_ns), RANK(row, mean_ns), RANK(row, max_ns)
 #define TABLE(name, row)                                                                           \
-    { #name, offsetof(nbp_profile, name), sizeof(row), name }
+    { #name, offsetof(nbp_profile, name), sizeof(row), name, false }
+#define MAYBE_TABLE(name, row, fields)                                                             \
+    { #name, offsetof(nbp_profile, name), sizeof(row), fields, true }
 
 const nbp_field nbp_profile_fields[] = {
-    NUMBER(nbp_profile, views, KEY),  NUMBER(nbp_profile, start_unix_ns, INSTANT),
-    SUM(nbp_profile, wall_ns),        SUM(nbp_profile, overhead_ns),
-    MAYBE_KEY(nbp_profile, rank),     SUM(nbp_profile, samples),
-    SUM(nbp_profile, device_tail_ns), {0},
+    NUMBER(nbp_profile, views, KEY),
+    NUMBER(nbp_profile, start_unix_ns, INSTANT),
+    SUM(nbp_profile, wall_ns),
+    SUM(nbp_profile, overhead_ns),
+    MAYBE_KEY(nbp_profile, rank),
+    SUM(nbp_profile, samples),
+    SUM(nbp_profile, device_tail_ns),
+    SUM(nbp_profile, output_ns),
+    {0},
 };
 
 static const nbp_field lines[] = {
-    NAME(nbp_line_row, file), NUMBER(nbp_line_row, line, KEY),          NAME(nbp_line_row, source),
-    SUM(nbp_line_row, hits),  NBP_FIGURES(OF_LINE) RANKS(nbp_line_row), {0},
+    NAME(nbp_line_row, file),
+    NUMBER(nbp_line_row, line, KEY),
+    NAME(nbp_line_row, source),
+    SUM(nbp_line_row, hits),
+    NBP_FIGURES(OF_LINE) RANKS(nbp_line_row),
+    NUMBER(nbp_line_row, cell, MAXIMUM),
+    {0},
+};
+
+static const nbp_field frames[] = {
+    MAYBE_LINK(nbp_frame_row, parent, frames),
+    NAME(nbp_frame_row, file),
+    NUMBER(nbp_frame_row, line, KEY),
+    NAME(nbp_frame_row, source),
+    NAME(nbp_frame_row, function),
+    NUMBER(nbp_frame_row, cell, MAXIMUM),
+    MAYBE_KEY(nbp_frame_row, column),
+    MAYBE_KEY(nbp_frame_row, end_column),
+    MAYBE_NAME(nbp_frame_row, callee),
+    MAYBE_NAME(nbp_frame_row, callee_file),
+    {0},
+};
+
+static const nbp_field moments[] = {
+    MAYBE_LINK(nbp_moment_row, frame, frames),
+    NAME(nbp_moment_row, cause),
+    SUM(nbp_moment_row, ns),
+    SUM(nbp_moment_row, samples),
+    {0},
 };
 
 static const nbp_field functions[] = {
@@ -44,6 +78,7 @@ static const nbp_field functions[] = {
     SUM(nbp_function_row, calls),
     NUMBER(nbp_function_row, is_own, MAXIMUM),
     NBP_FIGURES(OF_FUNCTION) RANKS(nbp_function_row),
+    NUMBER(nbp_function_row, cell, MAXIMUM),
     {0},
 };
 
@@ -129,6 +164,9 @@ static const nbp_field events[] = {
 
 const nbp_table nbp_profile_tables[] = {
     TABLE(lines, nbp_line_row),
+    MAYBE_TABLE(inner_lines, nbp_line_row, lines),
+    MAYBE_TABLE(frames, nbp_frame_row, frames),
+    MAYBE_TABLE(moments, nbp_moment_row, moments),
     TABLE(functions, nbp_function_row),
     TABLE(call_paths, nbp_call_path_row),
     TABLE(device_ops, nbp_device_op_row),

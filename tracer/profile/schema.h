@@ -31,6 +31,7 @@ typedef struct {
     size_t offset;    /* of its array in nbp_profile */
     size_t row_bytes;
     const nbp_field *fields;
+    bool is_optional; /* a file leaves it out when it is empty */
 } nbp_table;
 
 /* The figures of nbp_profile itself. */

@@ -29,6 +29,25 @@ void nbp_tally_add(nbp_tally *sum, const nbp_tally *more) {
     nbp_figures_add(&sum->collected, &more->collected);
 }
 
+static int64_t scaled(int64_t sampled_ns, const nbp_tally *self) {
+    if (!self->collected.sampled_ns) {
+        return self->host_ns < 1 ? 0 : NBP_NONE;
+    }
+    return (int64_t)((double)sampled_ns / (double)self->collected.sampled_ns * self->host_ns);
+}
+
+/* A driver may spin while it waits, which the sampler takes for computing. */
+static void count_device_waits_as_blocked(nbp_figures *figures) {
+    if (figures->blocked_ns != NBP_NONE && figures->wait_ns > figures->blocked_ns) {
+        figures->blocked_ns = figures->wait_ns;
+        int64_t rest_ns = figures->self_ns - figures->blocked_ns;
+        figures->cpu_ns = figures->cpu_ns < rest_ns ? figures->cpu_ns : rest_ns;
+        figures->gc_ns = figures->gc_ns < figures->cpu_ns ? figures->gc_ns : figures->cpu_ns;
+        rest_ns -= figures->cpu_ns;
+        figures->gil_ns = figures->gil_ns < rest_ns ? figures->gil_ns : rest_ns;
+    }
+}
+
 nbp_figures nbp_tally_figures(const nbp_tally *self, const nbp_tally *total, double least_error_ns,
                               const nbp_outcome *outcome) {
     nbp_figures figures = nbp_no_figures();
@@ -39,9 +58,11 @@ nbp_figures nbp_tally_figures(const nbp_tally *self, const nbp_tally *total, dou
         nbp_figure_scope scope = nbp_figure_table[id].scope;
         int64_t value = (scope == NBP_SCOPE_TOTAL ? total : self)->collected.of[id];
         if (outcome->figures->is_measured[id]) {
-            figures.of[id] =
-                scope == NBP_SCOPE_PART && value > figures.self_ns ? figures.self_ns : value;
+            figures.of[id] = scope == NBP_SCOPE_SAMPLED ? scaled(value, self)
+                             : scope == NBP_SCOPE_PART && value > figures.self_ns ? figures.self_ns
+                                                                                  : value;
         }
     }
+    count_device_waits_as_blocked(&figures);
     return figures;
 }

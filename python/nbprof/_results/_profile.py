@@ -68,6 +68,11 @@ class Profile:
         return self._figure("overhead_ns")
 
     @property
+    def output_ns(self) -> int | None:
+        """The time after the last statement that went into formatting the result and drawing figures."""
+        return self._figure("output_ns")
+
+    @property
     def rank(self) -> int | None:
         """The rank that recorded it; None if it is merged."""
         return self._figure("rank")
@@ -80,6 +85,11 @@ class Profile:
     @property
     def lines(self) -> list[_rows.Line]:
         return self._table("lines")
+
+    @property
+    def inner_lines(self) -> list[_rows.Line]:
+        """The other lines of own code that the sampler saw. They have no hits."""
+        return self._table("inner_lines")
 
     @property
     def functions(self) -> list[_rows.Function]:

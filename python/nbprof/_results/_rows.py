@@ -30,6 +30,12 @@ class Line:
     rank_min_ns: int | None = field(repr=False)
     rank_mean_ns: int | None = field(repr=False)
     rank_max_ns: int | None = field(repr=False)
+    cpu_ns: int | None = field(default=None, repr=False)
+    gc_ns: int | None = field(default=None, repr=False)
+    gil_ns: int | None = field(default=None, repr=False)
+    blocked_ns: int | None = field(default=None, repr=False)
+    process_cpu_ns: int | None = field(default=None, repr=False)
+    cell: int | None = field(default=None, repr=False)
 
 
 @dataclass(slots=True)
@@ -47,6 +53,12 @@ class Function:
     rank_min_ns: int | None = field(repr=False)
     rank_mean_ns: int | None = field(repr=False)
     rank_max_ns: int | None = field(repr=False)
+    cpu_ns: int | None = field(default=None, repr=False)
+    gc_ns: int | None = field(default=None, repr=False)
+    gil_ns: int | None = field(default=None, repr=False)
+    blocked_ns: int | None = field(default=None, repr=False)
+    process_cpu_ns: int | None = field(default=None, repr=False)
+    cell: int | None = field(default=None, repr=False)
 
 
 @dataclass(slots=True)
@@ -126,6 +138,7 @@ class Change:
 _VIEW_BITS = {"lines": 1, "functions": 2, "layers": 4}
 _TYPES: dict[str, Any] = {
     "lines": Line,
+    "inner_lines": Line,
     "functions": Function,
     "device_ops": DeviceOp,
     "dispatches": Dispatch,
@@ -164,7 +177,7 @@ def views_of(data: Data) -> list[str]:
 def to_dict(data: Data) -> dict[str, Any]:
     figures = data.figures()
     return {
-        **{name: figures[name] for name in ("wall_ns", "overhead_ns", "rank")},
+        **{name: figures[name] for name in ("wall_ns", "overhead_ns", "output_ns", "rank")},
         "notes": data.notes(),
         **{table: [asdict(row) for row in build(data, table)] for table in (*_TYPES, "layers")},
         "per_rank": [to_dict(rank) for rank in data.per_rank()],
