@@ -258,3 +258,19 @@ def test_a_missing_cupti_is_a_note_unless_cuda_was_asked_for(alone):
     cell = alone.attempt("%%line_profile --device cuda --set cupti_path=absent.so\nstarted = True")
     assert "cuda" in cell.reply["evalue"] and "absent.so" in cell.reply["evalue"]
     assert not alone.evaluate("'started' in dir()")
+
+
+def test_a_snapshot_has_the_finished_work_and_takes_none_from_the_result(alone):
+    alone.run("""
+from nbprof._recording._recording import Recording
+recording = Recording(nbprof.ProfileOptions(), {"lines"})
+recording.start()
+cuda.upload(30)
+early = recording.snapshot()
+cuda.upload(40)
+final = recording.stop()""")
+    rows = alone.evaluate("[data.rows('device_ops') for data in (early, final)]")
+    assert [[(row["device"], row["device_ns"]) for row in each] for each in rows] == [
+        [("Double A (cuda:0)", 30)],
+        [("Double A (cuda:0)", 70)],
+    ]

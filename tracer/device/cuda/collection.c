@@ -178,6 +178,15 @@ bool nbp_cuda_collection_start(const nbp_cupti *cupti, nbp_cupti_clients clients
     return true;
 }
 
+void nbp_cuda_collection_catch_up(void) {
+    pthread_mutex_lock(&nbp_cuda_lock);
+    bool is_shut_down = recording->shutdown.kind;
+    pthread_mutex_unlock(&nbp_cuda_lock);
+    if (!is_shut_down) {
+        nbp_cuda_cupti->cuptiActivityFlushAll(0);
+    }
+}
+
 static void *take_context(void) {
     pthread_mutex_lock(&nbp_cuda_lock);
     void *context =

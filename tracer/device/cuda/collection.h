@@ -17,6 +17,9 @@ bool nbp_cuda_collection_can_start(const nbp_cupti *cupti, nbp_cupti_clients cli
 bool nbp_cuda_collection_start(const nbp_cupti *cupti, nbp_cupti_clients clients,
                                nbp_ledger *ledger, size_t max_records, nbp_error *error);
 
+/* Takes the buffers whose work has all finished, and waits for nothing. */
+void nbp_cuda_collection_catch_up(void);
+
 /* Waits for the work that was launched, unless that would break a graph capture. An interrupt ends
  * the wait, with a note. Returns how long it waited. */
 int64_t nbp_cuda_collection_await(const nbp_cuda_driver *driver);

@@ -191,20 +191,34 @@ static void note_who_is_shut_out(void) {
     }
 }
 
-/* Returns whether any of them had work. */
+/* Returns whether any of them had work, which also shows that something was measured. */
 static bool name_devices(int count) {
     bool has_work = false;
     for (int ordinal = 0; ordinal < count; ordinal++) {
+        nbp_text name = {0};
+        nbp_cuda_device_name(state.driver, ordinal, &name);
+        pthread_mutex_lock(&nbp_cuda_lock);
         nbp_ledger_device *device = nbp_ledger_find_device(state.ledger, (uint64_t)ordinal);
         if (device) {
-            nbp_text name = {0};
-            nbp_cuda_device_name(state.driver, ordinal, &name);
             nbp_ledger_rename_device(state.ledger, device, nbp_text_string(&name));
-            nbp_text_free(&name);
+            nbp_ledger_mark_measured(state.ledger);
             has_work = true;
         }
+        pthread_mutex_unlock(&nbp_cuda_lock);
+        nbp_text_free(&name);
     }
     return has_work;
+}
+
+static void catch_up(void) {
+    pthread_mutex_lock(&state.lock);
+    if (state.is_collecting) {
+        nbp_cuda_collection_catch_up();
+    }
+    if (state.is_collecting || state.made_way) {
+        name_devices(nbp_cuda_device_count(state.driver));
+    }
+    pthread_mutex_unlock(&state.lock);
 }
 
 static int64_t flush(void) {
@@ -252,5 +266,5 @@ static void abandon(void) {
     nbp_cuda_first_use_abandon();
 }
 
-const nbp_back_end nbp_cuda_back_end = {"cuda", "stream", probe,   start, attach,
-                                        flush,  stop,     abandon, NULL,  &nbp_cuda_lock};
+const nbp_back_end nbp_cuda_back_end = {"cuda", "stream", probe,   start,    attach,
+                                        flush,  stop,     abandon, catch_up, &nbp_cuda_lock};
