@@ -1,11 +1,33 @@
-/* What a profile's figures show beyond where the time went. Any thread, no GIL. */
+/* What the user should know of a profile: which lines took the time, and why.
+ *
+ * A pure function of the profile, as docs/findings.md describes. Any thread, no GIL. */
 #ifndef NBP_MAGICS_REPORT_FINDINGS_FINDINGS_H
 #define NBP_MAGICS_REPORT_FINDINGS_FINDINGS_H
 
-#include "base/text.h"
-#include "magics/report/findings/totals.h"
+#include "tracer/profile/profile.h"
 
-/* Appends a space and one sentence, or else returns false. */
-bool nbp_add_findings(nbp_text *sentences, const nbp_totals *totals);
+/* The time that one line took for one cause. Whatever is not known is NULL or NBP_NONE. */
+typedef struct {
+    const char *cause; /* such as "cpu" */
+    const char *file, *source;
+    int64_t cell, line;
+    /* Index in `frames`: of the stacks that end on this line, the one with most of the time.
+     * NBP_NONE where no sample fell on the line. */
+    int64_t frame;
+    int64_t function; /* index in `functions`, where only the function view shows the time */
+    int64_t ns;
+    const char *text, *advice; /* sentences, with the marks of writer.h */
+} nbp_finding;
+
+typedef struct {
+    NBP_ARRAY(nbp_finding) list; /* the most costly first */
+    int64_t whole_ns;            /* what their shares are of */
+    nbp_names sentences;
+} nbp_findings;
+
+/* `findings` starts zeroed, and points into the profile. It must be freed even when memory runs out
+ * and this returns false. */
+bool nbp_findings_build(nbp_findings *findings, const nbp_profile *profile);
+void nbp_findings_free(nbp_findings *findings);
 
 #endif

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "magics/report/findings/advice.h"
-#include "magics/report/findings/findings.h"
+#include "magics/report/findings/remarks.h"
 #include "magics/report/format/locations.h"
 #include "magics/report/views/layer_tree.h"
 #include "magics/report/views/parts.h"
@@ -155,7 +155,7 @@ void nbp_write_headline(nbp_writer *writer, const nbp_totals *totals) {
         advise = nbp_advise_on_functions;
     }
     nbp_text_add(&sentences, ".");
-    if (!nbp_add_findings(&sentences, totals) && advise) {
+    if (!nbp_add_remarks(&sentences, totals) && advise) {
         advise(&sentences, totals, named);
     }
     nbp_say_text(writer, NBP_SAY_LEAD, &sentences);
