@@ -26,7 +26,7 @@ static bool choose(const char *what, const char *name, const char *const *names,
 static bool choose_all(nbp_report_request *request, const char *format, const char *view,
                        const char *sort) {
     static const char *const formats[] = {"text", "html", "page"};
-    static const char *const views[] = {NULL, "lines", "functions", "layers", "summary"};
+    static const char *const views[] = {NULL, "lines", "functions", "layers", "summary", "outputs"};
     static const char *const orders[] = {NULL, NBP_SORT_KEYS(SORT_KEY) "name"};
     int chosen[3] = {0};
     bool ok = choose("format", format, formats, NBP_COUNT(formats), &chosen[0]) &&

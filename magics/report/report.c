@@ -25,6 +25,7 @@ static const struct {
     {nbp_write_ranks, FUNCTIONS, LINES},
     {nbp_write_timeline, FUNCTIONS, LINES},
     {nbp_write_footnotes, EVERY, 0},
+    {nbp_write_outputs, 1 << NBP_SHOW_OUTPUTS, 0},
 };
 
 static void write_parts(nbp_writer *writer, const void *subject) {

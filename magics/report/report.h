@@ -19,6 +19,7 @@ typedef enum {
     NBP_SHOW_FUNCTIONS,
     NBP_SHOW_LAYERS,
     NBP_SHOW_SUMMARY,
+    NBP_SHOW_OUTPUTS, /* only the time of the outputs, to follow a report that was printed */
 } nbp_report_view;
 
 #define NBP_ORDER_ID(id, ...) NBP_BY_##id,

@@ -35,7 +35,7 @@ def test_the_report_shows_the_layers(notebook):
     [report] = cell.displays
     for form in ("text/plain", "text/html"):
         assert "Linear(weight=float32[5, 3], bias=float32[5])" in report[form] and "Backward" in report[form]
-    assert cell.output_types == ["display_data"]
+    assert cell.shown_types == ["display_data"]
     assert not [name for name in notebook.evaluate("[f.name for f in nbprof.last().functions]") if "Layers" in name]
 
 

@@ -13,8 +13,8 @@ def plain(traceback):
 
 def test_reports_come_between_the_prints_and_the_result(nb, header):
     cell = nb.run(f"{header}\nprint('working')\nproduct = 3 * 5\nproduct + 1")
-    prints = ["stream"] * cell.output_types.count("stream")  # a timer may split one print in two
-    assert cell.output_types == [*prints, *["display_data"] * header.count("%%"), "execute_result"]
+    prints = ["stream"] * cell.shown_types.count("stream")  # a timer may split one print in two
+    assert cell.shown_types == [*prints, *["display_data"] * header.count("%%"), "execute_result"]
     assert (cell.text(), cell.result) == ("working\n", "16")
     assert all(report["text/plain"].strip() for report in reports(cell))
     assert not cell.reply.get("payload")

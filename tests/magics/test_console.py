@@ -50,3 +50,14 @@ def test_await_and_an_interrupt(console):
     paste(console, "%profile 6 * 7")
     console.expect_exact("<cell>")
     console.expect(r"Out\[.*?42")
+
+
+def test_the_time_of_a_slow_result_follows_it_once(console):
+    paste(
+        console,
+        "%%profile\n%%line_profile\nimport time\ntype('', (), {'__repr__': lambda _: time.sleep(0.2) or 'A' + 'B'})()",
+    )
+    console.expect(r"Out\[.*?AB")
+    console.expect(r"Showing the result took a further [\d.]+ m?s, for [\d.]+ m?s in all\.")
+    console.expect(r"In \[.*?2")
+    assert "further" not in console.before

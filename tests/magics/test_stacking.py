@@ -21,7 +21,7 @@ def test_two_views_come_from_one_run(nb, header):
 @pytest.mark.parametrize("header", ["%%time\n%%line_profile", "%%line_profile\n%%time", "%%line_profile\n\n%%time"])
 def test_with_time(nb, header):
     cell = nb.run(f"{header}\n{LOOP}")
-    assert (cell.result, len(reports(cell)), cell.output_types[-1]) == ("3", 1, "execute_result")
+    assert (cell.result, len(reports(cell)), cell.shown_types[-1]) == ("3", 1, "execute_result")
     assert "Wall time" in cell.text()
     assert nb.hits() == loop_hits(header.count("\n") + 2)
 

@@ -28,6 +28,11 @@ class Cell:
         return [message["msg_type"] for message in self.messages if message["msg_type"] in OUTPUT_TYPES]
 
     @property
+    def shown_types(self):
+        """What the notebook ends up with. A busy machine can slow any result enough to update a report."""
+        return [kind for kind in self.output_types if kind != "update_display_data"]
+
+    @property
     def error(self):
         """The exception's class name, or None."""
         return self.reply.get("ename")

@@ -127,6 +127,16 @@ static PyObject *data_add_step(data_object *self, PyObject *arguments) {
     Py_RETURN_NONE;
 }
 
+static PyObject *data_add_output(data_object *self, PyObject *arguments) {
+    long long ns, line;
+    const char *file, *source;
+    if (!PyArg_ParseTuple(arguments, "LyLy", &ns, &file, &line, &source)) {
+        return NULL;
+    }
+    nbp_profile_add_output(self->profile, ns, line ? file : NULL, line, source);
+    return self->profile->incomplete ? PyErr_NoMemory() : Py_NewRef(Py_None);
+}
+
 /* Sets the fields that `values` names, of `row`. */
 static bool set_fields(nbp_profile *profile, const nbp_field *fields, void *row, PyObject *values) {
     PyObject *name, *value;
@@ -199,6 +209,7 @@ static PyMethodDef data_methods[] = {
     {"set_rank", NBP_METHOD(data_set_rank), METH_VARARGS, NULL},
     {"mark_as_script", NBP_METHOD(data_mark_as_script), METH_NOARGS, NULL},
     {"add_step", NBP_METHOD(data_add_step), METH_VARARGS, NULL},
+    {"add_output", NBP_METHOD(data_add_output), METH_VARARGS, NULL},
     {"set_figures", NBP_METHOD(data_set_figures), METH_VARARGS | METH_KEYWORDS, NULL},
     {"set_row", NBP_METHOD(data_set_row), METH_VARARGS | METH_KEYWORDS, NULL},
     {"to_json", NBP_METHOD(data_to_json), METH_NOARGS, NULL},

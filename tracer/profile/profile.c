@@ -112,6 +112,45 @@ void nbp_profile_mark_as_script(nbp_profile *profile) {
     }
 }
 
+#define RETURN_CELL_FROM(table)                                                                    \
+    for (size_t at = 0; at < profile->table.count; at++) {                                         \
+        if (profile->table.items[at].cell >= 0 && is_named(profile->table.items[at].file, file)) { \
+            return profile->table.items[at].cell;                                                  \
+        }                                                                                          \
+    }
+
+int64_t nbp_profile_cell_of(const nbp_profile *profile, const char *file) {
+    if (file) {
+        RETURN_CELL_FROM(lines)
+        RETURN_CELL_FROM(inner_lines)
+        RETURN_CELL_FROM(frames)
+        RETURN_CELL_FROM(functions)
+    }
+    return NBP_NONE;
+}
+
+void nbp_profile_add_output(nbp_profile *profile, int64_t ns, const char *file, int64_t line,
+                            const char *source) {
+    profile->output_ns = (profile->output_ns > 0 ? profile->output_ns : 0) + ns;
+    if (ns <= 0) {
+        return;
+    }
+    nbp_frame_row *frame = file ? nbp_profile_add(profile, frames) : NULL;
+    if (frame) {
+        frame->file = nbp_profile_keep(profile, file);
+        frame->source = nbp_profile_keep(profile, source);
+        frame->function = nbp_profile_keep(profile, cell_name);
+        frame->line = line;
+        frame->cell = nbp_profile_cell_of(profile, file);
+    }
+    nbp_moment_row *moment = nbp_profile_add(profile, moments);
+    if (moment) {
+        moment->frame = frame ? frame - profile->frames.items : NBP_NONE;
+        moment->cause = nbp_profile_keep(profile, "output");
+        moment->ns = ns;
+    }
+}
+
 void *nbp_profile_add_at(nbp_profile *profile, size_t table_offset) {
     const nbp_table *table = nbp_profile_tables;
     while (table->offset != table_offset) {

@@ -24,6 +24,14 @@ const char *nbp_profile_file(const nbp_profile *profile);
 /* Renames the top level's row and its events from "<cell>" to "<script>". */
 void nbp_profile_mark_as_script(nbp_profile *profile);
 
+/* The n of In[n], from any row of `file`. NBP_NONE for a file that is no cell. */
+int64_t nbp_profile_cell_of(const nbp_profile *profile, const char *file);
+
+/* Adds to `output_ns` and to `moments` the time to show the value of the expression on `line`.
+ * `file` is NULL for the time to draw figures. */
+void nbp_profile_add_output(nbp_profile *profile, int64_t ns, const char *file, int64_t line,
+                            const char *source);
+
 /* Appends a row with every figure NBP_NONE and every string NULL, as in
  * `nbp_profile_add(profile, lines)`. Returns NULL when memory runs out. */
 #define nbp_profile_add(profile, table)                                                            \

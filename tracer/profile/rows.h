@@ -63,11 +63,13 @@ typedef struct {
 } nbp_frame_row;
 
 /* The elapsed time that had one cause, in one frame. Each moment of the run is in one row, whatever
- * the number of threads, so the rows add up to about `wall_ns` less `overhead_ns`. */
+ * the number of threads, so the rows add up to about `wall_ns` less `overhead_ns`, plus
+ * `output_ns`. */
 typedef struct {
     int64_t frame; /* the innermost one; NBP_NONE where no own code was under way */
-    /* "compile", "import", "gc", "loop_blocked", "gil", "await", "blocked" or "cpu". A wait for a
-     * device is "blocked" or "cpu" here: the lines' wait_ns tells it apart. */
+    /* "output", "compile", "import", "gc", "loop_blocked", "gil", "await", "blocked" or "cpu". A
+     * wait for a device is "blocked" or "cpu" here: the lines' wait_ns tells it apart. Outputs are
+     * timed, so they have no samples: the result on a frame of its own, and figures on none. */
     const char *cause;
     int64_t ns, samples;
 } nbp_moment_row;

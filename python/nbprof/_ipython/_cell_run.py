@@ -5,6 +5,7 @@ Every cell has a run, profiled or not, since a magic in it may hand IPython a bo
 
 import ast
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from IPython.core.interactiveshell import InteractiveShell
 
+from nbprof._ipython._figures import time_figures
 from nbprof._ipython._patching import patch
 
 if TYPE_CHECKING:
@@ -70,6 +72,8 @@ class CellRun:
         self._shell = shell
         self._upcoming = upcoming
         self._cells: list[ProfiledCell] = []
+        self._reported: list[ProfiledCell] = []  # they still lack the time of the outputs
+        self._result_ns = 0
         self._watches_result = False
         self._patches: ExitStack | None = None  # most cells have no profile, and must not pay for one
 
@@ -147,7 +151,29 @@ class CellRun:
         cells, self._cells = self._cells, []  # not sooner: after an interrupt, this is called again
         for cell in cells:
             cell.report()
+            self._reported.append(cell)
         return next((cell.returned for cell in cells if cell.returned is not None), None)
+
+    def adopt(self, inner: "CellRun") -> None:
+        """If this cell is nothing but the `%profile` statement that `inner` ran, its outputs are that statement's."""
+        match self.statements:
+            case [
+                ast.Expr(ast.Call(ast.Attribute(attr="run_line_magic"), [ast.Constant("profile" | "line_profile"), _]))
+            ]:
+                self._reported += inner._reported
+                if not any(cell.returned for cell in inner._reported):
+                    self._patches = self._patches or ExitStack()
+                    self._watch_result()
+
+    def await_outputs(self) -> None:
+        """After the last statement. The profiles get the time of the outputs once the figures are drawn too."""
+
+        def add_outputs(figures_ns: int) -> None:
+            for cell in self._reported:
+                cell.add_outputs(self._result_ns, figures_ns)
+
+        if self._reported:
+            time_figures(self._shell, add_outputs)
 
     def _watch_result(self) -> None:
         if self._patches and self._last_expression and not self._watches_result:
@@ -155,12 +181,18 @@ class CellRun:
             patch(sys, "displayhook", self._before_result(sys.displayhook), self._patches)
 
     def _before_result(self, display: Callable[[object], object]) -> Callable[[object], object]:
-        """The report comes before Out[n], and the time to format that is not the cell's."""
+        """The report comes before Out[n], and the time to format that is not the statement's."""
 
         def displayhook(value: object) -> object:
-            if sys._getframe(1).f_code is self._last_expression and (returned := self.finish()) is not None:
-                value = returned
-            return display(value)
+            if sys._getframe(1).f_code is not self._last_expression:
+                return display(value)
+            if (returned := self.finish()) is not None:
+                return display(returned)  # our own report, which is no output of the cell
+            start_ns = time.perf_counter_ns()
+            try:
+                return display(value)
+            finally:
+                self._result_ns = time.perf_counter_ns() - start_ns
 
         return displayhook
 

@@ -80,6 +80,8 @@ def _run(
         run.begin(cell)
         for code in codes:
             value = eval(code, shell.user_global_ns, names.maps[0])
+    if run.outer:
+        run.outer.adopt(run)
     if cell.returned is not None:
         return cell.returned
     return None if last and _ends_in_semicolon(lines, last) else value

@@ -117,6 +117,7 @@ def _watch_statements(shell: InteractiveShell, upcoming: Upcoming, undo: ExitSta
                 run.explain_unseen()
             if (returned := run.finish()) is not None and not has_raised:
                 sys.displayhook(returned)
+            run.await_outputs()
             return has_raised
 
     patch(shell, "run_ast_nodes", run_ast_nodes, undo)

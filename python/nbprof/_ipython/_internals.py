@@ -56,6 +56,10 @@ MAGICS = Feature(
         ),
         Internal(f"{_SHELL}.run_code", uses=("exec", "showtraceback")),
         Internal(f"{_SHELL}.showtraceback", takes="exc_tuple"),
+        # _figures times the callbacks of an event.
+        Internal(f"{_SHELL}.run_cell", uses=("post_execute",)),
+        Internal("events:EventManager.trigger", uses=("callbacks",)),
+        Internal("shell:events.callbacks"),
         # _translation does some of IPython's steps early.
         Internal("inputtransformer2:TransformerManager.do_token_transforms", takes="lines"),
         Internal("prefilter:PrefilterManager.prefilter_lines", takes="lines"),

@@ -14,6 +14,7 @@ from nbprof._recording import _reporting
 from nbprof._recording._recording import Recording
 from nbprof._recording._session import Session
 from nbprof._results._profile import Profile
+from nbprof._results._report import Shown
 from nbprof._results._saving import check_files
 from nbprof._sources import _callables, _sources
 from nbprof._sources._sources import typed_lines
@@ -40,7 +41,10 @@ class ProfiledCell:
 
     def __init__(self, magics: list[Magic], file: str, text: str, namespace: Mapping[str, Any]) -> None:
         self.text = text
+        self._file = file
         self._namespace = namespace
+        self._last_line = 1  # where the last statement starts
+        self._shown: list[Shown] = []
         self._untraced_by: str | None = None
         self._texts: dict[ast.Module, int] = {}
         with usage_errors():
@@ -70,6 +74,7 @@ class ProfiledCell:
         """`code` is a top-level part of `tree`. With `other_magic`, that tree is just the call to it."""
         if tree not in self._texts:
             self._untraced_by = other_magic
+            self._last_line = max((statement.lineno for statement in _as_typed(tree).body), default=1)
             last = tree.body[-1].lineno if other_magic else len(typed_lines(self.text)) + 1
             self._texts[tree] = self._recording.add_text(None if other_magic else _as_typed(tree), range(1, last + 1))
         self._recording.add_code(code, self._texts[tree])
@@ -91,4 +96,12 @@ class ProfiledCell:
             self._session.profile._data.note(note.encode(errors="replace").decode())
 
     def report(self) -> None:
-        _reporting.deliver(self._session, self._reports, when_idle=True)
+        self._shown = _reporting.deliver(self._session, self._reports, when_idle=True)
+
+    def add_outputs(self, result_ns: int, figures_ns: int) -> None:
+        """After the report. A step window that closed earlier did not cover the outputs."""
+        if self._session.ran_to_the_end:
+            source = "".join(typed_lines(self.text)[self._last_line - 1 : self._last_line])
+            self._session.profile._add_output(result_ns, self._file, self._last_line, source)
+            self._session.profile._add_output(figures_ns)
+            _reporting.deliver_outputs(self._session, self._reports, self._shown)

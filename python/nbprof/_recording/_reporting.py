@@ -1,6 +1,7 @@
 """What happens when a magic or a `with` block ends: its report, and the files that it was asked for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from nbprof._options import ProfileOptions
 from nbprof._recording._session import Session
@@ -11,6 +12,8 @@ from nbprof._results._saving import style_of, write_files
 Reports = Sequence[tuple[str, ProfileOptions]]
 """A view and its options, for each of the magics that share a session."""
 
+_NOTABLE_OUTPUT_NS = 20_000_000
+
 
 def begin(session: Session, reports: Reports) -> None:
     """A profile that has files to write gets them even if the process is ended under it."""
@@ -19,20 +22,39 @@ def begin(session: Session, reports: Reports) -> None:
     session.begin()
 
 
-def deliver(session: Session, reports: Reports, *, when_idle: bool) -> None:
+def deliver(session: Session, reports: Reports, *, when_idle: bool) -> list[_report.Shown]:
     """`when_idle` also shows the note of a rank that did not record."""
     session.conclude(lambda: _write(session, reports))
+    shown = []
     for view, options in reports:
         if not options.quiet and (session.records or when_idle):
-            try:
-                _report.show(session.profile._data, view, style_of(options))
-            except (OSError, ValueError) as error:
-                _report.warn(f"The report could not be shown: {error}. The profile is still in nbprof.last().")
+            with _showing():
+                shown.append(_report.show(session.profile._data, view, style_of(options)))
+    return shown
 
 
-def _write(session: Session, reports: Reports) -> None:
+def deliver_outputs(session: Session, reports: Reports, shown: list[_report.Shown]) -> None:
+    """The profile now has the time of its outputs. Put that in its files, and in its reports if it matters."""
+    profile = session.profile
+    session.conclude(lambda: _write(session, reports, again=True))
+    if (profile.output_ns or 0) > max(_NOTABLE_OUTPUT_NS, (profile.wall_ns or 0) / 100):
+        with _showing():
+            _report.show_outputs(shown)
+
+
+@contextmanager
+def _showing() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        _report.warn(f"The report could not be shown: {error}. The profile is still in nbprof.last().")
+
+
+def _write(session: Session, reports: Reports, *, again: bool = False) -> None:
+    if again:
+        session.save_again()
     for view, options in reports:
-        for error in write_files(session.profile, view, options):
+        for error in write_files(session.profile, view, options, again=again):
             # The code has run, and its own result or exception comes first.
             _report.warn(f"{error}. The profile is still in nbprof.last().")
 

@@ -66,6 +66,9 @@ class Session:
         self.profile = Profile()
         self.failed_to_save = False
         """The save folder did not take the profile."""
+        self.ran_to_the_end = False
+        """It was still recording when the code ended."""
+        self._saved_file: str | None = None
         self._options = options
         self._recording = recording
         self._process = os.getpid()
@@ -140,9 +143,18 @@ class Session:
         """Stop, fill the profile, remember it and save it. Calling it again does nothing."""
         if self._running:
             self._finish(self._early_end_note())
+            self.ran_to_the_end = bool(self.profile._views)
         elif not self._finished:
             self._give_up(self._idle_note or self._missed_window_note(), warn=self.records)
         self._release()
+
+    def save_again(self) -> None:
+        """The profile has gained a figure since it was put in the save folder."""
+        if self._saved_file:
+            try:
+                self.profile.save(self._saved_file)
+            except (OSError, ValueError, MemoryError) as error:
+                self._warn(f"The saved profile lacks the time of the outputs: {error}")
 
     def abandon(self) -> None:
         """Stop, and leave no profile."""
@@ -236,7 +248,7 @@ class Session:
             data.note(note)
         if self._folder is not None and os.getpid() == self._process:
             try:
-                _saving.save_in(self._folder, self.profile, self._options)
+                self._saved_file = _saving.save_in(self._folder, self.profile, self._options)
             except (OSError, ValueError, MemoryError) as error:
                 self.failed_to_save = True
                 self._warn(f"The profile could not be saved: {error}. It is still in nbprof.last().")

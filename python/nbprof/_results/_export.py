@@ -107,6 +107,11 @@ def _standard_descriptor(path: str) -> int | None:
     return None
 
 
+def is_replaceable(path: str) -> bool:
+    """Whether writing to `path` again would replace what is there. A pipe or a log would get it twice."""
+    return os.path.isfile(path) and not _standard_descriptor(path)
+
+
 def write(data: Data, path: str, chosen: Format, view: str | None, style: Style) -> None:
     if chosen.name == "chrome" and not _has_timeline(data):
         raise ValueError("a Chrome trace needs a timeline, which this profile lacks: record one with --timeline")

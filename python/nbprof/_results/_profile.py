@@ -49,6 +49,13 @@ class Profile:
             style = self._style if chosen.name in _export.REPORTS else _report.Style()
         _export.write(self._data, file, chosen, view, style)
 
+    def _add_output(self, ns: int, file: str = "", line: int = 0, source: str = "") -> None:
+        """The time to show the value of the expression on `line`, or without one, to draw figures."""
+        self._data.add_output(
+            ns, file.encode(errors="backslashreplace"), line, source.encode(errors="backslashreplace")
+        )
+        self._tables.clear()
+
     def _figure(self, name: str) -> int | None:
         figure: int | None = self._data.figures()[name]
         return figure

@@ -34,6 +34,15 @@ class Style:
     min_share: float | None = None
 
 
+@dataclass(frozen=True)
+class Shown:
+    """A report that the user has been shown."""
+
+    render: Renderer
+    replace: Callable[[dict[str, str]], object] | None
+    """Takes a new bundle. None for a report that was printed."""
+
+
 def text(data: Data, view: str | None, style: Style) -> str:
     """The report as plain text. A limit that the user set is met, whatever the size."""
     return _renderer(data, view, style)("text", max_bytes=_FILE_BYTES if style.limit is None else 0)
@@ -49,9 +58,9 @@ def page(data: Data, view: str | None, style: Style) -> str:
     return _renderer(data, view, style)("page", max_bytes=_FILE_BYTES, highlight=_highlight.spans)
 
 
-def show(data: Data, view: str | None, style: Style) -> None:
+def show(data: Data, view: str | None, style: Style) -> Shown:
     """Display the report in a notebook, and print it anywhere else."""
-    show_with(_renderer(data, view, style))
+    return show_with(_renderer(data, view, style))
 
 
 def bundle_of(render: Renderer) -> dict[str, str]:
@@ -63,12 +72,32 @@ def bundle_of(render: Renderer) -> dict[str, str]:
     }
 
 
-def show_with(render: Renderer) -> None:
-    if _takes_displays():
-        from IPython.display import display
+def show_with(render: Renderer) -> Shown:
+    if not _takes_displays():
+        _print(render)
+        return Shown(render, None)
+    from IPython.core.displaypub import CapturingDisplayPublisher
+    from IPython.core.getipython import get_ipython
+    from IPython.display import DisplayHandle
 
-        display(bundle_of(render), raw=True)
-    elif sys.stdout is not None:
+    handle, first = DisplayHandle(), bundle_of(render)
+    handle.display(first, raw=True)
+    # %%capture keeps the bundle itself, and would take an update for one more output.
+    is_captured = isinstance(getattr(get_ipython(), "display_pub", None), CapturingDisplayPublisher)
+    return Shown(render, first.update if is_captured else partial(handle.update, raw=True))
+
+
+def show_outputs(reports: list[Shown]) -> None:
+    """Bring one profile's reports up to date with the time of its outputs. Printed ones get a sentence below."""
+    for shown in reports:
+        if shown.replace:
+            shown.replace(bundle_of(shown.render))
+    if printed := next((shown for shown in reports if not shown.replace), None):
+        _print(partial(printed.render, view="outputs"))
+
+
+def _print(render: Renderer) -> None:
+    if sys.stdout is not None:
         print(_fitted(render, sys.stdout), end="", flush=True)
 
 

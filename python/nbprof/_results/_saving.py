@@ -9,6 +9,8 @@ from nbprof._results import _export
 from nbprof._results._profile import Path, Profile
 from nbprof._results._report import Style
 
+_WITH_OUTPUT_TIME = ("nbprof", "json", *_export.REPORTS)
+
 
 def style_of(options: ProfileOptions) -> Style:
     return Style(options.sort, options.limit, options.depth, options.min_share)
@@ -62,8 +64,8 @@ def _stem(options: ProfileOptions, rank: int | None) -> str:
     return f"prof{start}{end}_rank_{rank}"
 
 
-def save_in(folder: str, profile: Profile, options: ProfileOptions) -> None:
-    """Write the profile and its trace under the first name that no earlier run has taken."""
+def save_in(folder: str, profile: Profile, options: ProfileOptions) -> str:
+    """Write the profile and its trace under the first name that no earlier run has taken. Returns the profile's."""
     os.makedirs(folder, exist_ok=True)  # the job may have cleared its output folder
     for run in itertools.count(1):
         stem = os.path.join(folder, _stem(options, profile.rank) + (f"_run_{run}" if run > 1 else ""))
@@ -74,7 +76,8 @@ def save_in(folder: str, profile: Profile, options: ProfileOptions) -> None:
         except FileExistsError:
             continue  # another process took the name just now
         _export.write_new(profile._data, f"{stem}.json.gz", "chrome")
-        return
+        break
+    return f"{stem}.nbprof"
 
 
 def own_name(file: Path, rank: int | None, options: ProfileOptions) -> str:
@@ -95,9 +98,12 @@ def _dump_format(profile: Profile, view: str | None, path: str) -> tuple[str, st
 
 
 def write_files(
-    profile: Profile, view: str | None, options: ProfileOptions, outputs: Sequence[str] = ()
+    profile: Profile, view: str | None, options: ProfileOptions, outputs: Sequence[str] = (), *, again: bool = False
 ) -> list[OSError | ValueError]:
-    """Write what -o, -D and -T ask for, of one view or of all. Returns the errors, which stop no other file."""
+    """Write what -o, -D and -T ask for, of one view or of all. Returns the errors, which stop no other file.
+
+    `again` only replaces those that have the time of the outputs, which was not known when they were first written.
+    """
     if not profile._views:
         return []
     files: list[tuple[Path, str | None, str | None]] = [(output, None, None) for output in outputs]
@@ -107,9 +113,12 @@ def write_files(
         files.append((options.text_file, "text", view))
     errors: list[OSError | ValueError] = []
     for file, format, own_view in files:
+        path = own_name(file, profile.rank, options)
+        if again and not (format in _WITH_OUTPUT_TIME and _export.is_replaceable(path)):
+            continue
         try:
             os.makedirs(os.path.dirname(file), exist_ok=True)  # the job may have cleared its output folder
-            profile._write(own_name(file, profile.rank, options), format, own_view, style_of(options))
+            profile._write(path, format, own_view, style_of(options))
         except (OSError, ValueError) as error:
             errors.append(error)
     return errors
