@@ -107,7 +107,7 @@ def test_only_the_steps_of_the_window_are_recorded(step_on):
             model(torch.ones(size, 6)).sum().backward()
             optimizer.step()
             nbprof.step()
-    assert calls(p) == dict.fromkeys(TOWER_PATHS, 3)
+    assert calls(p) == dict.fromkeys([*TOWER_PATHS, "[Optimizer.step#SGD.step]"], 3)
     names = [op.name for op in by_path(p)["blocks.0.1"].ops if op.name.startswith("tanh(")]
     assert names == [f"tanh(float32[{size}, 6])" for size in (3, 4, 5)]
 

@@ -14,8 +14,9 @@ typedef struct {
     const nbp_layer_tracer *tracer;
     const nbp_layer_outcome *outcome;
     int64_t no_device_ns;   /* 0, or NBP_NONE where no device was watched */
-    int64_t *op_of_account; /* its row in `layer_ops`; NBP_NONE for a layer's own account */
-    nbp_map op_by_key;
+    int64_t *row_of_branch; /* in `layers` */
+    int64_t *op_of_account; /* its row in `layer_ops`; NBP_NONE for a branch's own account */
+    nbp_map row_by_key, op_by_key;
     nbp_text text;
 } filler;
 
@@ -23,34 +24,85 @@ static int64_t to_ns(const filler *self, int64_t ticks) {
     return nbp_larger((int64_t)((double)ticks * self->outcome->ns_per_tick), 0);
 }
 
-/* The row for what ran outside any module comes last. */
-static size_t row_of_layer(const filler *self, uint32_t layer) {
-    return (layer == NBP_OUTSIDE ? self->tracer->table.layers.count : layer) - 1;
+static nbp_layer_row *row_of(const filler *self, uint32_t branch) {
+    return &self->profile->layers.items[self->row_of_branch[branch]];
 }
 
-static bool add_layer(filler *self, uint32_t index) {
-    const nbp_layer *layer = &self->tracer->table.layers.items[index];
+static bool add_row(filler *self, int64_t parent, const char *name, const char *path) {
     nbp_layer_row *row = nbp_profile_add(self->profile, layers);
     if (row) {
-        row->parent = (int64_t)layer->parent - 1;
-        row->name = nbp_profile_keep(self->profile, layer->name);
-        row->path = nbp_profile_keep(self->profile, layer->path);
-        row->calls = layer->calls;
-        row->host_ns = 0;
+        row->parent = parent;
+        row->name = nbp_profile_keep(self->profile, name);
+        row->path = nbp_profile_keep(self->profile, path);
+        row->calls = row->host_ns = 0;
         row->device_ns = self->no_device_ns;
         row->backward_host_ns = self->outcome->has_ops ? 0 : NBP_NONE;
         row->backward_device_ns = self->outcome->has_ops ? self->no_device_ns : NBP_NONE;
     }
-    return row;
+    return row && row->name && row->path;
+}
+
+/* "encoder.[attention]", for the region "attention" in the module "encoder". */
+static const char *region_path(filler *self, int64_t parent, const char *name) {
+    const char *above = parent < 0 ? "" : self->profile->layers.items[parent].path;
+    self->text.size_bytes = 0;
+    nbp_text_format(&self->text, "%s%s[%s]", above, *above ? "." : "", name);
+    return nbp_text_string(&self->text);
+}
+
+/* The regions "step 0" and "step 1" share a row once "step *" stands for them, and so do the
+ * branches under them. */
+static bool add_branch(filler *self, uint32_t index) {
+    const nbp_layer_table *table = &self->tracer->table;
+    const nbp_branch *branch = &table->branches.items[index];
+    const nbp_layer *layer = &table->layers.items[branch->layer];
+    int64_t parent = branch->parent == NBP_OUTSIDE ? NBP_NONE : self->row_of_branch[branch->parent];
+    const char *name =
+        branch->region ? nbp_regions_name(&table->regions, branch->region) : layer->name;
+    uint64_t key = nbp_label_key(
+        nbp_map_pair((uint32_t)parent, branch->region ? NBP_MOST_LAYERS : branch->layer), name);
+    int64_t row = (int64_t)nbp_map_get(&self->row_by_key, key) - 1;
+    if (row < 0) {
+        row = (int64_t)self->profile->layers.count;
+        const char *path = branch->region ? region_path(self, parent, name) : layer->path;
+        if (!add_row(self, parent, name, path) ||
+            !nbp_map_put(&self->row_by_key, key, (uint64_t)row + 1)) {
+            return false;
+        }
+    }
+    self->row_of_branch[index] = row;
+    row_of(self, index)->calls += branch->calls;
+    return true;
+}
+
+/* What has a module in it comes first, so that a model is `layers[0]` even after a data loader's
+ * region. The row for what ran outside any module comes last. */
+static bool add_branches(filler *self) {
+    const nbp_branch *branches = self->tracer->table.branches.items;
+    uint32_t count = (uint32_t)self->tracer->table.branches.count;
+    bool *has_module = calloc(count, sizeof *has_module), ok = has_module;
+    for (uint32_t at = count - 1; ok && at > NBP_OUTSIDE; at--) {
+        has_module[at] |= !branches[at].region;
+        has_module[branches[at].parent] |= has_module[at];
+    }
+    for (uint32_t at = 1; ok && at < count; at++) {
+        ok = !has_module[at] || add_branch(self, at);
+    }
+    for (uint32_t at = 1; ok && at < count; at++) {
+        ok = has_module[at] || add_branch(self, at);
+    }
+    free(has_module);
+    return ok && add_branch(self, NBP_OUTSIDE);
 }
 
 /* The strings are the profile's. Returns NBP_NONE when memory runs out. */
-static int64_t find_op(filler *self, uint32_t layer, const char *name, const char *stack) {
-    uint64_t key = nbp_label_key(nbp_label_key(layer, name) + (uintptr_t)stack, "");
+static int64_t find_op(filler *self, uint32_t branch, const char *name, const char *stack) {
+    int64_t layer = self->row_of_branch[branch];
+    uint64_t key = nbp_label_key(nbp_label_key((uint64_t)layer, name) + (uintptr_t)stack, "");
     int64_t at = (int64_t)nbp_map_get(&self->op_by_key, key) - 1;
     nbp_layer_op_row *row = at < 0 ? nbp_profile_add(self->profile, layer_ops) : NULL;
     if (row) {
-        *row = (nbp_layer_op_row){(int64_t)row_of_layer(self, layer), name, stack,
+        *row = (nbp_layer_op_row){layer, name, stack, nbp_profile_keep(self->profile, ""),
                                   .device_ns = self->no_device_ns};
         at = (int64_t)self->profile->layer_ops.count - 1;
         self->profile->incomplete |= !nbp_map_put(&self->op_by_key, key, (uint64_t)at + 1);
@@ -84,12 +136,12 @@ static int64_t op_for(filler *self, const nbp_account *account) {
     const nbp_layer_op_row *ops = self->profile->layer_ops.items;
     const char *stack = above < 0 ? base_stack(self, account)
                                   : join(self, ops[above].name, " <- ", ops[above].stack);
-    return find_op(self, account->layer, nbp_profile_keep(self->profile, account->name), stack);
+    return find_op(self, account->branch, nbp_profile_keep(self->profile, account->name), stack);
 }
 
 static void add_host_time(filler *self, uint32_t index) {
     const nbp_account *account = &self->tracer->table.accounts.items[index];
-    nbp_layer_row *layer = &self->profile->layers.items[row_of_layer(self, account->layer)];
+    nbp_layer_row *layer = row_of(self, account->branch);
     int64_t host_ns = to_ns(self, account->self_ticks),
             op = self->op_of_account[index] = op_for(self, account);
     if (op >= 0) {
@@ -114,11 +166,11 @@ static void add_device_time(filler *self, const nbp_device_work *work) {
     uint32_t index = nbp_site_layer_account(work->site);
     index = index < self->tracer->table.accounts.count ? index : NBP_OUTSIDE;
     const nbp_account *account = &self->tracer->table.accounts.items[index];
-    nbp_layer_row *layer = &self->profile->layers.items[row_of_layer(self, account->layer)];
+    nbp_layer_row *layer = row_of(self, account->branch);
     *(account->is_backward ? &layer->backward_device_ns : &layer->device_ns) += work->device_ns;
     int64_t at = self->op_of_account[index];
     bool is_own_op = at < 0;
-    at = is_own_op ? find_op(self, account->layer, work->name, base_stack(self, account)) : at;
+    at = is_own_op ? find_op(self, account->branch, work->name, base_stack(self, account)) : at;
     if (at < 0) {
         return;
     }
@@ -129,7 +181,7 @@ static void add_device_time(filler *self, const nbp_device_work *work) {
         op->host_ns = NBP_NONE;
     }
     if (!has_line(op->kernels, work->name)) {
-        op->kernels = join(self, op->kernels ? op->kernels : "", "\n", work->name);
+        op->kernels = join(self, op->kernels, "\n", work->name);
     }
 }
 
@@ -149,10 +201,10 @@ static void sum_children(nbp_profile *profile) {
 /* Its calls are those of its outermost ops. With none, it has no row. */
 static void finish_outside(filler *self) {
     nbp_profile *profile = self->profile;
-    size_t outside = row_of_layer(self, NBP_OUTSIDE);
+    int64_t outside = self->row_of_branch[NBP_OUTSIDE];
     for (size_t at = 0; at < profile->layer_ops.count; at++) {
         const nbp_layer_op_row *op = &profile->layer_ops.items[at];
-        if ((size_t)op->layer == outside && (!*op->stack || !strcmp(op->stack, backward_stack))) {
+        if (op->layer == outside && (!*op->stack || !strcmp(op->stack, backward_stack))) {
             profile->layers.items[outside].calls += op->calls;
         }
     }
@@ -161,7 +213,8 @@ static void finish_outside(filler *self) {
 
 static void add_event(filler *self, const nbp_layer_span *span) {
     const nbp_account *account = &self->tracer->table.accounts.items[span->account];
-    const nbp_layer *layer = &self->tracer->table.layers.items[account->layer];
+    const nbp_layer_row *layer = row_of(self, account->branch);
+    bool shows_path = *layer->path && !nbp_is_region(layer);
     nbp_event_row *event = nbp_profile_add(self->profile, events);
     if (!event) {
         return;
@@ -169,8 +222,8 @@ static void add_event(filler *self, const nbp_layer_span *span) {
     char track[NBP_TRACK_NAME_BYTES];
     nbp_track_name(track, span->thread_id, self->outcome->cell_thread_id);
     self->text.size_bytes = 0;
-    nbp_text_format(&self->text, "%s%s%s%s", layer->path, *layer->path ? ": " : "", layer->name,
-                    account->is_backward ? " backward" : "");
+    nbp_text_format(&self->text, "%s%s%s%s", shows_path ? layer->path : "", shows_path ? ": " : "",
+                    layer->name, account->is_backward ? " backward" : "");
     event->name = nbp_profile_keep(self->profile, nbp_text_string(&self->text));
     event->kind = nbp_profile_keep(self->profile, "layer");
     event->track = nbp_profile_keep(self->profile, track);
@@ -222,10 +275,8 @@ static void add_notes(nbp_profile *profile, const nbp_layer_tracer *tracer) {
 
 static bool add_tables(filler *self) {
     const nbp_layer_table *table = &self->tracer->table;
-    for (uint32_t at = 1; at <= table->layers.count; at++) {
-        if (!add_layer(self, at < table->layers.count ? at : NBP_OUTSIDE)) {
-            return false;
-        }
+    if (!add_branches(self)) {
+        return false;
     }
     for (uint32_t at = 0; at < table->accounts.count; at++) {
         add_host_time(self, at);
@@ -240,17 +291,23 @@ static bool add_tables(filler *self) {
 
 bool nbp_layer_rows_fill(nbp_profile *profile, const nbp_layer_tracer *tracer,
                          const nbp_layer_outcome *outcome) {
-    filler self = {profile, tracer, outcome, outcome->devices->measured ? 0 : NBP_NONE,
-                   .op_of_account =
-                       calloc(tracer->table.accounts.count, sizeof *self.op_of_account)};
+    filler self = {
+        profile,
+        tracer,
+        outcome,
+        outcome->devices->measured ? 0 : NBP_NONE,
+        .row_of_branch = calloc(tracer->table.branches.count, sizeof *self.row_of_branch),
+        .op_of_account = calloc(tracer->table.accounts.count, sizeof *self.op_of_account)};
     profile->views |= NBP_VIEW_LAYERS;
-    bool ok = self.op_of_account && add_tables(&self);
+    bool ok = self.row_of_branch && self.op_of_account && add_tables(&self);
     for (size_t at = 0; ok && at < tracer->spans.count; at++) {
         add_event(&self, &tracer->spans.items[at]);
     }
     add_notes(profile, tracer);
     ok &= !self.text.failed && !profile->incomplete;
+    free(self.row_of_branch);
     free(self.op_of_account);
+    nbp_map_free(&self.row_by_key);
     nbp_map_free(&self.op_by_key);
     nbp_text_free(&self.text);
     return ok;

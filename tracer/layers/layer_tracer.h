@@ -1,5 +1,5 @@
-/* Follows threads into and out of modules, ops and autograd nodes, and gives each stretch of their
- * time to one account.
+/* Follows threads into and out of modules, regions, ops and autograd nodes, and gives each stretch
+ * of their time to one account.
  *
  * It reads no clock and knows neither Python nor torch. No lock and no GIL: see layers.h. */
 #ifndef NBP_TRACER_LAYERS_LAYER_TRACER_H
@@ -10,6 +10,7 @@
 
 typedef enum {
     NBP_IN_LAYER,
+    NBP_IN_REGION,
     NBP_IN_OP,
     NBP_IN_TASK, /* autograd's work around one node: hooks, and the summing of gradients */
     NBP_IN_NODE,
@@ -35,8 +36,10 @@ typedef struct {
     nbp_node next_node;
 
     NBP_ARRAY(nbp_scope) scopes;
-    int64_t charged_ticks, claimed_nodes; /* how far each has been given to an account or a layer */
-    uint32_t latest_node_layer;
+    int64_t charged_ticks,
+        claimed_nodes;               /* how far each has been given to an account or a branch */
+    int64_t regions_ended_elsewhere; /* the tracer's count, as of the thread's last event */
+    uint32_t latest_node_branch;
 } nbp_walker;
 
 typedef struct {
@@ -46,7 +49,14 @@ typedef struct {
 } nbp_layer_span;
 
 typedef struct {
+    const void *token;
+    long thread_id;
+} nbp_open_region;
+
+typedef struct {
     nbp_layer_table table;
+    NBP_ARRAY(nbp_open_region) open_regions; /* of all threads, since any may end one */
+    int64_t regions_ended_elsewhere;
     NBP_ARRAY(nbp_layer_span) spans;
     int64_t most_spans, dropped_spans;
     bool has_backward, has_orphans, has_compiled;
@@ -76,6 +86,11 @@ void nbp_layer_tracer_enter_layer(nbp_layer_tracer *tracer, nbp_walker *walker, 
 /* The compiler's ops run on fake tensors, so none is listed until it is left. */
 void nbp_layer_tracer_enter_compiler(nbp_layer_tracer *tracer, nbp_walker *walker,
                                      const void *token);
+
+/* A region of record_function. It ends, at the latest, with the module, op or node that it began
+ * in. If another thread ends it, it ends at its own thread's last event before that. */
+void nbp_layer_tracer_enter_region(nbp_layer_tracer *tracer, nbp_walker *walker, const void *token,
+                                   const char *label);
 
 /* An op's token is its record. */
 void nbp_layer_tracer_enter_op(nbp_layer_tracer *tracer, nbp_walker *walker, const nbp_op *op);

@@ -14,7 +14,7 @@ static pthread_key_t ending_key;
  */
 static nbp_layer_tracer *tracer;
 static nbp_layers_settings settings;
-static uint64_t callback_handle, runs;
+static uint64_t ops_handle, regions_handle, runs;
 static _Atomic uint64_t current_run; /* 0 while nothing is recorded */
 
 typedef struct {
@@ -111,6 +111,27 @@ static void on_start(const void *record) {
 
 NBP_TORCH_START(nbp_layers_start_record, on_start)
 
+/* An asynchronous record spans a collective's work, and not its thread's. DataParallel and its
+ * kin label their whole forward pass, which has a row already. */
+static bool is_region(const nbp_torch_api *api, const void *record) {
+    const char *wrapper = strstr(api->name_of(record), "DataParallel.forward");
+    return !api->is_async(record) && !(wrapper && !*after("DataParallel.forward", wrapper));
+}
+
+static void on_region_start(const void *record) {
+    nbp_walker *walker = begin_event(nbp_ticks());
+    if (walker) {
+        const nbp_torch_api *api = settings.torch ? &settings.torch->api : NULL;
+        if (api && is_region(api, record) &&
+            (walker->scopes.count || settings.is_python_thread())) {
+            nbp_layer_tracer_enter_region(tracer, walker, record, api->name_of(record));
+        }
+        end_event(walker);
+    }
+}
+
+NBP_TORCH_START(nbp_layers_start_region, on_region_start)
+
 static void on_end(const void *record, void *context) {
     (void)context;
     nbp_layers_leave(record);
@@ -123,12 +144,18 @@ void nbp_layers_open(const nbp_layers_settings *wanted) {
     settings = *wanted;
     unlock();
     if (wanted->torch) {
-        callback_handle = wanted->torch->api.add_callback((nbp_torch_callback){
+        ops_handle = wanted->torch->api.add_callback((nbp_torch_callback){
             .start = (void (*)(void))nbp_layers_start_record,
             .end = on_end,
             .sampling_probability = 1,
             .scopes = {[NBP_TORCH_OPS] = true, [NBP_TORCH_BACKWARD_NODES] = true},
             .needs_inputs = true,
+        });
+        regions_handle = wanted->torch->api.add_callback((nbp_torch_callback){
+            .start = (void (*)(void))nbp_layers_start_region,
+            .end = on_end,
+            .sampling_probability = 1,
+            .scopes = {[NBP_TORCH_ANNOTATIONS] = true},
         });
     }
 }
@@ -150,7 +177,8 @@ void nbp_layers_stop(void) {
 
 void nbp_layers_close(void) {
     if (settings.torch) {
-        settings.torch->api.remove_callback(callback_handle);
+        settings.torch->api.remove_callback(ops_handle);
+        settings.torch->api.remove_callback(regions_handle);
     }
 }
 
@@ -173,7 +201,7 @@ nbp_layers_position nbp_layers_where(void) {
     const nbp_scope *top =
         current_run && own.run == current_run ? nbp_walker_top(&own.walker) : NULL;
     if (top) {
-        position.layer = tracer->table.accounts.items[top->account].layer;
+        position.layer = nbp_account_layer(&tracer->table, top->account);
         position.is_sealed =
             top->is_compiling || tracer->table.layers.items[position.layer].is_compiled;
         position.is_recomputed = top->is_under_node;

@@ -1,7 +1,8 @@
 /* The process's one layer recording: takes events from any thread to the layer tracer.
  *
- * Ops come from libtorch's callbacks, without the GIL, and modules from the caller. One lock guards
- * the tracer; nobody runs Python while holding it. The time spent here is the probes' cost. */
+ * Ops and regions come from libtorch's callbacks, without the GIL, and modules from the caller. One
+ * lock guards the tracer; nobody runs Python while holding it. The time spent here is the probes'
+ * cost. */
 #ifndef NBP_TRACER_LAYERS_LAYERS_H
 #define NBP_TRACER_LAYERS_LAYERS_H
 
@@ -20,7 +21,7 @@ typedef struct {
     bool is_recomputed; /* called by the backward pass, as for a checkpoint */
 } nbp_layers_position;
 
-/* These two add and remove our callback in libtorch. */
+/* These two add and remove our callbacks in libtorch. */
 void nbp_layers_open(const nbp_layers_settings *settings);
 void nbp_layers_close(void);
 

@@ -68,4 +68,14 @@ static inline bool nbp_has_path(const nbp_layer_row *layer) {
     return layer->path && *layer->path && strcmp(layer->path, "-") != 0;
 }
 
+/* Whether the row is a region of record_function, whose path ends in "[its name]". */
+static inline bool nbp_is_region(const nbp_layer_row *layer) {
+    size_t path_bytes = layer->path ? strlen(layer->path) : 0,
+           name_bytes = layer->name ? strlen(layer->name) : 0;
+    const char *step =
+        path_bytes >= name_bytes + 2 ? layer->path + path_bytes - name_bytes - 2 : "";
+    return layer->name && *step == '[' && strncmp(step + 1, layer->name, name_bytes) == 0 &&
+           step[name_bytes + 1] == ']';
+}
+
 #endif

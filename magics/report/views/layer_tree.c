@@ -80,10 +80,10 @@ static bool add_nodes(nbp_layer_tree *tree, const nbp_profile *profile, const ui
     return true;
 }
 
-/* "Linear" from "Linear(weight=...)". NULL when memory runs out. */
+/* "Linear" from "Linear(weight=...)", or a region's label. NULL when memory runs out. */
 static const char *type_of(nbp_layer_tree *tree, const nbp_layer_row *layer) {
     nbp_shown name = nbp_show(layer->name, TYPE_COLUMNS);
-    char *arguments = *name.text ? strchr(name.text + 1, '(') : NULL;
+    char *arguments = *name.text && !nbp_is_region(layer) ? strchr(name.text + 1, '(') : NULL;
     if (arguments) {
         *arguments = '\0';
     }

@@ -106,7 +106,7 @@ static void add_module(view *self, const nbp_layer_node *node) {
     int64_t copies = node->merged / nodes[node->parent].merged;
     nbp_shown label, aside;
     bool shows_path = nbp_has_path(node->layer) && strcmp(node->layer->path, "<outside>") != 0;
-    const char *path = shows_path ? node->layer->path : "";
+    const char *path = nbp_is_region(node->layer) ? "region" : shows_path ? node->layer->path : "";
     int size =
         copies > 1 ? snprintf(label.text, sizeof label.text, "%lld × ", (long long)copies) : 0;
     snprintf(label.text + size, sizeof label.text - (size_t)size, "%s",

@@ -182,6 +182,96 @@ static void the_table_is_bounded_and_loses_no_time(void **state) {
     assert_int_equal(profile->layers.items[0].host_ns, NBP_MOST_ACCOUNTS + 10);
 }
 
+static void enter_region(int64_t ticks, const char *label, const void *record) {
+    nbp_layer_tracer_enter_region(tracer, at(ticks), record, label);
+}
+
+static void assert_row(size_t index, const char *path, int64_t parent, int64_t calls,
+                       int64_t host_ns) {
+    const nbp_layer_row *row = &profile->layers.items[index];
+    assert_string_equal(row->path, path);
+    assert_int_equal(row->parent, parent);
+    assert_int_equal(row->calls, calls);
+    assert_int_equal(row->host_ns, host_ns);
+}
+
+static void a_region_has_its_modules_and_leaves_them_their_backward_time(void **state) {
+    (void)state;
+    enter_region(0, "load", &outer);
+    leave(7, &outer);
+    enter_region(10, "train", &outer);
+    enter_new_layer(12, "root", NBP_OUTSIDE);
+    walker.next_node.number++;
+    enter_region(13, "part", &inner);
+    leave(18, &inner);
+    leave(22, &module);
+    leave(30, &outer);
+    enter_region(100, "back", &inner);
+    run_node(101, 20, 50);
+    leave(123, &inner);
+    fill();
+    assert_int_equal(profile->layers.count, 5);
+    assert_row(0, "[train]", NBP_NONE, 1, 20);
+    assert_row(1, "root", 0, 1, 10);
+    assert_row(2, "[load]", NBP_NONE, 1, 7);
+    assert_row(3, "root.[part]", 1, 1, 5);
+    assert_row(4, "[back]", NBP_NONE, 1, 3);
+    assert_int_equal(profile->layers.items[1].backward_host_ns, 20);
+    assert_int_equal(profile->layers.items[4].backward_host_ns, 0);
+}
+
+static void labels_with_a_counter_share_a_row(void **state) {
+    (void)state;
+    uint32_t root = nbp_layer_table_add(&tracer->table, (nbp_layer){"root", .path = "root"});
+    for (int64_t step = 0; step < 1000; step++) {
+        nbp_label label;
+        nbp_label_set(&label, "step ");
+        nbp_label_add_integer(&label, step);
+        enter_region(10 * step, label.text, &outer);
+        nbp_layer_tracer_enter_layer(tracer, at(10 * step + 1), &module, root);
+        leave(10 * step + 3, &module);
+        leave(10 * step + 5, &outer);
+    }
+    assert_int_equal(tracer->table.branches.count, 1 + 2 * (NBP_LABELS_PER_PATTERN + 1));
+    fill();
+    assert_int_equal(profile->layers.count, 2);
+    assert_row(0, "[step *]", NBP_NONE, 1000, 5000);
+    assert_row(1, "root", 0, 1000, 2000);
+}
+
+static void labels_without_end_are_bounded_and_lose_no_time(void **state) {
+    (void)state;
+    for (int64_t at = 0; at < 2000; at++) {
+        char label[] = {(char)('a' + at % 26), (char)('a' + at / 26 % 26), (char)('a' + at / 676),
+                        0};
+        enter_region(at, label, &outer);
+        leave(at + 1, &outer);
+    }
+    fill();
+    assert_int_equal(profile->layers.count, NBP_MOST_REGIONS + 1);
+    assert_row(NBP_MOST_REGIONS, "[(other regions)]", NBP_NONE, 2000 - NBP_MOST_REGIONS,
+               2000 - NBP_MOST_REGIONS);
+}
+
+static void a_region_ends_with_its_module_or_on_another_thread(void **state) {
+    (void)state;
+    enter_new_layer(0, "root", NBP_OUTSIDE);
+    enter_region(1, "left open", &outer);
+    leave(5, &module);
+    assert_int_equal(walker.scopes.count, 0);
+    leave(50, &outer);
+
+    enter_region(100, "handed over", &outer);
+    enter_op(101, "add", &inner);
+    leave(103, &inner);
+    nbp_layer_tracer_leave(tracer, &(nbp_walker){.thread_id = 2}, &outer);
+    leave(900, NULL);
+    assert_int_equal(walker.scopes.count + tracer->open_regions.count, 0);
+    fill();
+    assert_row(1, "root.[left open]", 0, 1, 4);
+    assert_row(2, "[handed over]", NBP_NONE, 1, 3);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void) {
@@ -192,6 +282,10 @@ int main(void) {
         TEST(an_op_and_its_only_overload_are_one_call),
         TEST(records_may_end_out_of_order_or_never_have_begun),
         TEST(the_table_is_bounded_and_loses_no_time),
+        TEST(a_region_has_its_modules_and_leaves_them_their_backward_time),
+        TEST(labels_with_a_counter_share_a_row),
+        TEST(labels_without_end_are_bounded_and_lose_no_time),
+        TEST(a_region_ends_with_its_module_or_on_another_thread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -21,6 +21,7 @@ static const struct {
      offsetof(nbp_torch_api, add_thread_callback)},
     {"_ZN2at14removeCallbackEm", offsetof(nbp_torch_api, remove_callback)},
     {"_ZNK2at14RecordFunction4nameEv", offsetof(nbp_torch_api, name_of)},
+    {"_ZNK2at14RecordFunction7isAsyncEv", offsetof(nbp_torch_api, is_async)},
     {"_ZN2at14RecordFunction15currentThreadIdEv", offsetof(nbp_torch_api, thread_number)},
     {"_ZN2at15sequence_number4peekEv", offsetof(nbp_torch_api, next_node_number)},
     {"_ZN3c1019UndefinedTensorImpl10_singletonE", offsetof(nbp_torch_api, undefined_tensor)},

@@ -30,6 +30,7 @@ typedef struct {
     uint64_t (*add_thread_callback)(nbp_torch_callback callback);
     void (*remove_callback)(uint64_t handle);
     const char *(*name_of)(const void *record);
+    bool (*is_async)(const void *record);
     uint64_t (*thread_number)(void);
     uint64_t (*next_node_number)(void); /* of the calling thread's next autograd node */
     const void *undefined_tensor;
