@@ -1,7 +1,9 @@
-/* nbprof._core.report: the renderers, and the rows of a diff. */
+/* nbprof._core.report: the renderers, and the rows of findings and of a diff. */
 #include "tracer/profile/binding.h"
 
-#include "magics/report/report.h"
+#include "magics/report/findings/findings.h"
+#include "magics/report/writers/writer.h"
+#include "tracer/profile/figures.h"
 
 /* Sets `index` to the position of `name` in `names`, where NULL has the first. */
 static bool choose(const char *what, const char *name, const char *const *names, size_t count,
@@ -114,6 +116,41 @@ static PyObject *figure_to_python(int64_t figure) {
     return figure < 0 ? Py_NewRef(Py_None) : PyLong_FromLongLong(figure);
 }
 
+/* As in a text report: code stands between backticks. */
+static PyObject *sentences_to_python(const char *marked) {
+    if (!marked) {
+        return Py_NewRef(Py_None);
+    }
+    nbp_text plain = {0};
+    for (const char *at = marked; *at; at++) {
+        if (*at != NBP_MARK_STRONG && *at != NBP_MARK_STRONG_END) {
+            nbp_text_append(&plain, *at == NBP_MARK_CODE || *at == NBP_MARK_CODE_END ? "`" : at, 1);
+        }
+    }
+    return nbp_text_to_python(&plain);
+}
+
+static PyObject *list_findings(PyObject *Py_UNUSED(module), PyObject *data) {
+    nbp_profile *profile;
+    if (!nbp_profile_from_python(data, &profile)) {
+        return NULL;
+    }
+    nbp_findings findings = {0};
+    PyObject *list = nbp_findings_build(&findings, profile) ? PyList_New(0) : PyErr_NoMemory();
+    for (size_t at = 0; list && at < findings.list.count; at++) {
+        const nbp_finding *row = &findings.list.items[at];
+        double share = (double)row->ns / (double)nbp_larger(findings.whole_ns, row->ns);
+        nbp_list_append(&list,
+                        Py_BuildValue("zNNNNNdNN", row->cause, nbp_string_to_python(row->file),
+                                      figure_to_python(row->cell), figure_to_python(row->line),
+                                      nbp_string_to_python(row->source), figure_to_python(row->ns),
+                                      share, sentences_to_python(row->text),
+                                      sentences_to_python(row->advice)));
+    }
+    nbp_findings_free(&findings);
+    return list;
+}
+
 static PyObject *change_to_python(const nbp_change *change, const char *less, const char *more) {
     const char *const verdicts[] = {[NBP_SAME] = "same",
                                     [NBP_FASTER] = less,
@@ -184,6 +221,7 @@ static PyObject *compare(PyObject *Py_UNUSED(module), PyObject *arguments) {
 PyObject *nbp_report_module(void) {
     static PyMethodDef functions[] = {
         {"render", NBP_METHOD(render), METH_VARARGS | METH_KEYWORDS, NULL},
+        {"findings", list_findings, METH_O, NULL},
         {"compare", compare, METH_VARARGS, NULL},
         {0},
     };

@@ -22,8 +22,7 @@ def test_the_package():
 def test_the_results():
     profile = nbprof.load(SAMPLE)
     methods = {"save", "export", "to_dict", "to_pandas"}
-    assert (
-        public(profile)
-        == {"wall_ns", "overhead_ns", "output_ns", "rank", "notes", "per_rank", "inner_lines"} | TABLES | methods
-    )
+    figures = {"wall_ns", "overhead_ns", "output_ns", "rank"}
+    assert public(profile) == {"findings", "notes", "per_rank", "inner_lines"} | figures | TABLES | methods
+    assert public(profile.findings[0]) == {"cause", "file", "cell", "line", "source", "ns", "share", "text", "advice"}
     assert public(nbprof.diff(profile, profile)) == {"before_ns", "after_ns", "verdict"} | TABLES

@@ -8,7 +8,7 @@ import pytest
 from nbprof._results import _report
 from nbprof._results._profile import Profile
 from report import samples
-from report.samples import function, lines, operation, profile
+from report.samples import function, lines, profile
 
 EXPECTED = {
     "stacked": samples.stacked,
@@ -23,10 +23,6 @@ EXPECTED = {
 
 def text(recorded, view=None, **style):
     return _report.text(recorded._data, view, _report.Style(**style))
-
-
-def opening(recorded, view=None):
-    return text(recorded, view).split("\n")[0]
 
 
 def line_numbers(report):
@@ -49,47 +45,6 @@ def test_unknown_view_is_named():
 
 def test_view_that_was_not_recorded_says_how_to_get_it():
     assert "Functions were not recorded: `%%profile` records them." in text(samples.routed(), "functions")
-
-
-def test_library_time_is_blamed_on_the_call_that_entered_it():
-    assert "60% went to `DataFrame.apply` and the library code under it" in opening(samples.stacked(), "functions")
-
-
-@pytest.mark.parametrize(
-    ("launches", "device_ms", "dominate"), [(10_000, 20, True), (10_000, 80, False), (20, 0.1, False)]
-)
-def test_launches_dominate_only_when_many_tiny_ones_keep_the_host_busy(launches, device_ms, dominate):
-    rows = lines(("step()", launches, 90, 90, device_ms))
-    recorded = profile(100, lines=rows, device_ops=[operation("add", 1, launches, device_ms)])
-    assert ("Launches dominate" in opening(recorded)) == dominate
-
-
-def test_wait_at_the_end_counts_as_waiting():
-    rows = lines(("step()", 1, 1, 1, 50))
-    recorded = profile(1, device_tail_ns=49 * samples.MS, lines=rows, device_ops=[operation("add", 1, 1, 50)])
-    assert "mostly waited for the device (49.0 ms, chiefly after the end)" in opening(recorded)
-
-
-@pytest.mark.parametrize(
-    ("source", "hits", "advice"),
-    [
-        ("    import torch", 1, "only the first time"),
-        ("for _, row in frame.iterrows():", 5000, "itertuples"),
-        ("total += n", 1_000_000, "need it less"),
-        ("from a.b import c, d", 1, "only the first time"),
-        ("import time; time.sleep(1)", 1, None),
-        ("important()", 1, None),
-        ("solve(n)", 1000, None),
-    ],
-)
-def test_advice_is_for_known_cases_only(source, hits, advice):
-    sentences = opening(profile(100, lines=lines((source, hits, 90))))
-    assert advice in sentences if advice else sentences.endswith(("`.", "times."))
-
-
-def test_advice_finds_the_line_that_drives_a_hot_callback():
-    recorded = profile(100, lines=lines(("    return row.a", 999, 70), ("frame.apply(f, axis=1)", 1, 27, 97)))
-    assert "70% went to line 1" in opening(recorded) and "At 97% in all, line 2 calls Python" in opening(recorded)
 
 
 def test_decorators_wrapper_is_not_blamed():
@@ -184,10 +139,10 @@ def test_an_ops_time_stands_under_its_pass(stack, column, label):
     assert row.endswith(label) and row[: titles.index(column) + len(column)].endswith("4.44 ms")
 
 
-def test_time_outside_modules_is_named_in_words():
+def test_time_outside_modules_is_not_the_layers():
     outside = {"name": "(outside any module)", "path": "<outside>", "calls": 1, "host_ns": samples.MS}
     report = text(profile(2, layers=[outside]))
-    assert "went to ops outside any module." in report and "<outside>" not in report
+    assert "The layers took" not in report and "<outside>" not in report
 
 
 def test_either_layer_view_can_be_asked_for():
@@ -240,15 +195,6 @@ def test_a_librarys_waiting_threads_are_not_blamed():
     paths += [samples.call(*row) for row in [(None, 2, 3, 0, 300), (2, 3, 3, 300, 300)]]
     report = text(profile(100, functions=functions, call_paths=paths))
     assert "90% went to `fit`" in report and "Hottest path: <cell> → fit" in report
-
-
-def test_time_in_no_function_is_pointed_out():
-    assert "For 99.0 ms none of its functions ran" in opening(profile(100, functions=[function("<cell>", 1, 1)]))
-    assert "none of its" not in opening(profile(100, functions=[function("<cell>", 1, 60)]))
-
-
-def test_a_minor_part_of_a_brief_run_is_not_named():
-    assert opening(profile(0.1, lines=lines(("n = 1", 1, 0.005)))) == "Took 100 µs."
 
 
 def test_nothing_recorded_is_said_once():

@@ -60,6 +60,7 @@ typedef struct {
     int64_t column, end_column;
     /* The Python function of a library that it had called. NULL for own or native code. */
     const char *callee, *callee_file;
+    const char *loop; /* "for" or "while": the innermost loop of its function that it is in */
 } nbp_frame_row;
 
 /* The elapsed time that had one cause, in one frame. Each moment of the run is in one row, whatever

@@ -60,6 +60,7 @@ static const nbp_field frames[] = {
     MAYBE_KEY(nbp_frame_row, end_column),
     MAYBE_NAME(nbp_frame_row, callee),
     MAYBE_NAME(nbp_frame_row, callee_file),
+    MAYBE_NAME(nbp_frame_row, loop),
     {0},
 };
 

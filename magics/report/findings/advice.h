@@ -1,13 +1,11 @@
-/* What to try, where a costly line or function is of a well-known kind. Any thread, no GIL. */
+/* What to try about a finding, where the measurements show a well-known kind of slowness.
+ * Constant data: any thread, no GIL. */
 #ifndef NBP_MAGICS_REPORT_FINDINGS_ADVICE_H
 #define NBP_MAGICS_REPORT_FINDINGS_ADVICE_H
 
-#include "base/text.h"
-#include "magics/report/findings/totals.h"
+#include "magics/report/findings/evidence.h"
 
-/* Each appends a space and one sentence, or nothing where there is nothing sure to say. `named` is
- * the index of the row that the last sentence was about. */
-void nbp_advise_on_lines(nbp_text *sentences, const nbp_totals *totals, size_t named);
-void nbp_advise_on_functions(nbp_text *sentences, const nbp_totals *totals, size_t named);
+/* Sentences with the marks of writer.h, or NULL where there is nothing sure to say. */
+const char *nbp_advice_for(const nbp_evidence *evidence);
 
 #endif

@@ -1,28 +1,135 @@
 #include "magics/report/findings/findings.h"
 
-#include "tracer/profile/figures.h"
+#include <stdlib.h>
+
+#include "magics/report/findings/advice.h"
+#include "magics/report/findings/device_costs.h"
+#include "magics/report/findings/function_costs.h"
+#include "magics/report/findings/wording.h"
+
+typedef struct {
+    const nbp_line_costs *line;
+    nbp_found cause;
+    int64_t ns;
+} candidate;
+
+typedef NBP_ARRAY(candidate) candidates;
+
+static void pool(nbp_costs *costs, nbp_found cause) {
+    nbp_cost *top = &costs->lines.items[0].by_cause[cause], sum = *top;
+    int64_t top_ns = 0; /* any line is better than none */
+    top->ns = 0;
+    for (size_t at = 1; at < costs->lines.count; at++) {
+        nbp_cost *cost = &costs->lines.items[at].by_cause[cause];
+        if (cost->ns > top_ns) {
+            top = cost;
+            top_ns = cost->ns;
+        }
+        sum.ns = nbp_plus(sum.ns, cost->ns);
+        sum.samples = nbp_plus(sum.samples, cost->samples);
+        sum.is_timed |= cost->is_timed;
+        cost->ns = 0;
+    }
+    sum.moment = top->moment;
+    *top = sum;
+}
+
+static bool is_noise(const nbp_line_costs *line, nbp_found cause, int64_t whole_ns) {
+    enum {
+        LEAST_NS = 1000000,
+        LEAST_MAJOR_NS = 100000,
+        /* IPython's own work, between statements or on showing a small result, takes less. */
+        LEAST_OUTSIDE_NS = 10000000,
+    };
+    const nbp_cost *cost = &line->by_cause[cause];
+    bool is_outside = cause == NBP_FOUND_OUTPUT || (!line->file && line->function == NBP_NONE);
+    int64_t least_ns = is_outside                ? LEAST_OUTSIDE_NS
+                       : cost->ns < whole_ns / 3 ? LEAST_NS
+                                                 : LEAST_MAJOR_NS;
+    return cost->ns < least_ns || cost->ns <= whole_ns / 100 ||
+           (!cost->is_timed && cost->samples < NBP_FEWEST_SAMPLES);
+}
+
+static int most_costly_first(const void *left, const void *right) {
+    const candidate *one = left, *other = right;
+    if (one->ns != other->ns) {
+        return one->ns > other->ns ? -1 : 1;
+    }
+    return one->line != other->line ? (one->line < other->line ? -1 : 1)
+                                    : (int)one->cause - (int)other->cause;
+}
+
+static bool rank(nbp_costs *costs, int64_t whole_ns, candidates *ranked) {
+    for (nbp_found cause = 0; cause < NBP_FOUND_COUNT; cause++) {
+        if (nbp_finding_causes[cause].is_pooled) {
+            pool(costs, cause);
+        }
+    }
+    for (size_t at = 0; at < costs->lines.count; at++) {
+        const nbp_line_costs *line = &costs->lines.items[at];
+        for (nbp_found cause = 0; cause < NBP_FOUND_COUNT; cause++) {
+            if (!is_noise(line, cause, whole_ns)) {
+                candidate *added = nbp_array_push(ranked);
+                if (!added) {
+                    return false;
+                }
+                *added = (candidate){line, cause, line->by_cause[cause].ns};
+            }
+        }
+    }
+    if (ranked->count) {
+        qsort(ranked->items, ranked->count, sizeof *ranked->items, most_costly_first);
+    }
+    return true;
+}
+
+static bool add_finding(nbp_findings *findings, const nbp_costs *costs, const candidate *found) {
+    nbp_finding *finding = nbp_array_push(&findings->list);
+    if (!finding) {
+        return false;
+    }
+    const nbp_line_costs *line = found->line;
+    nbp_evidence evidence = nbp_evidence_for(costs, line, found->cause, found->ns);
+    *finding = (nbp_finding){
+        .cause = nbp_finding_causes[found->cause].name,
+        .file = line->file,
+        .source = line->source,
+        .cell = line->cell,
+        .line = line->line,
+        .frame = evidence.frame ? evidence.frame - costs->profile->frames.items : NBP_NONE,
+        .function = line->function,
+        .ns = found->ns,
+        .advice = nbp_advice_for(&evidence),
+    };
+    nbp_text text = {0};
+    nbp_word_finding(&text, &evidence, findings->whole_ns);
+    finding->text = text.failed ? NULL : nbp_names_keep(&findings->sentences, text.bytes);
+    nbp_text_free(&text);
+    return finding->text != NULL;
+}
 
 bool nbp_findings_build(nbp_findings *findings, const nbp_profile *profile) {
+    nbp_costs costs = {0};
+    nbp_costs_build(&costs, profile);
+    if (!costs.failed && !costs.is_divided) {
+        nbp_add_function_costs(&costs);
+    }
+    if (!costs.failed) {
+        nbp_add_device_costs(&costs);
+    }
     findings->whole_ns =
-        nbp_plus(nbp_minus(profile->wall_ns, profile->overhead_ns), profile->output_ns);
-    const nbp_moment_row *top = NULL;
-    for (size_t at = 0; at < profile->moments.count; at++) {
-        const nbp_moment_row *moment = &profile->moments.items[at];
-        top = moment->frame != NBP_NONE && (!top || moment->ns > top->ns) ? moment : top;
+        nbp_plus(nbp_plus(costs.run_ns, profile->output_ns), profile->device_tail_ns);
+    candidates ranked = {0};
+    bool ok = !costs.failed && rank(&costs, findings->whole_ns, &ranked);
+    /* The largest part is worth knowing even where the time is spread thin. */
+    for (size_t at = 0;
+         ok && at < ranked.count && (at == 0 || ranked.items[at].ns >= findings->whole_ns / 20);
+         at++) {
+        ok = add_finding(findings, &costs, &ranked.items[at]);
     }
-    nbp_finding *finding = top ? nbp_array_push(&findings->list) : NULL;
-    if (finding) {
-        const nbp_frame_row *frame = &profile->frames.items[top->frame];
-        *finding = (nbp_finding){.cause = top->cause,
-                                 .file = frame->file,
-                                 .source = frame->source,
-                                 .cell = frame->cell,
-                                 .line = frame->line,
-                                 .frame = top->frame,
-                                 .function = NBP_NONE,
-                                 .ns = top->ns};
-    }
-    return finding || !top;
+    nbp_array_free(&ranked);
+    nbp_costs_free(&costs);
+    return ok;
 }
 
 void nbp_findings_free(nbp_findings *findings) {

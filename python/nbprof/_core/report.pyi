@@ -7,6 +7,9 @@ _Change: TypeAlias = tuple[int | None, int | None, Literal["same", "faster", "sl
 _Growth: TypeAlias = tuple[int | None, int | None, Literal["same", "less", "more", "new", "gone"]]
 _Identity: TypeAlias = tuple[str, str | None, int | None, int | None, int | None, int | None]
 _Row: TypeAlias = tuple[_Identity, _Change, _Change, list[tuple[str, _Growth]]]
+_Finding: TypeAlias = tuple[
+    str | None, str | None, int | None, int | None, str | None, int | None, float, str, str | None
+]
 
 NOISE_PERCENT: int
 
@@ -26,4 +29,5 @@ def render(
     before: Data | None = None,
     noise: float = ...,
 ) -> str: ...
+def findings(data: Data, /) -> list[_Finding]: ...
 def compare(before: Data, after: Data, noise: float, /) -> tuple[_Change, dict[str, list[_Row]]]: ...

@@ -6,7 +6,7 @@ import os
 import sys
 import zlib
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any, NamedTuple
 
 from nbprof._core import export as _native
@@ -131,13 +131,25 @@ def write_new(data: Data, path: str, format: str) -> None:
     write_file(path, _content(data, chosen, None, Style()), gzip=_is_gzipped(path, chosen), replace=False)
 
 
-def to_pandas(data: Data, view: str | None, style: Style) -> Any:
-    """The same rows and columns as the CSV file."""
-    data, table = _selected(data, _checked_view(data, FORMATS["csv"], view, "to_pandas"), style)
+def _pandas() -> Any:
     try:
-        pandas = importlib.import_module("pandas")
+        return importlib.import_module("pandas")
     except ImportError as error:
         raise ImportError(f"to_pandas needs pandas, which cannot be imported: {error}") from None
+
+
+def _findings_frame(data: Data) -> Any:
+    rows = [asdict(row) for row in _rows.build(data, "findings")]
+    frame = _pandas().DataFrame(rows, columns=[field.name for field in fields(_rows.Finding)], dtype=object)
+    return frame.astype({"cell": "Int64", "line": "Int64", "ns": "Int64", "share": "float64"})
+
+
+def to_pandas(data: Data, view: str | None, style: Style) -> Any:
+    """The findings, or else the same rows and columns as the CSV file."""
+    if view == "findings":
+        return _findings_frame(data)
+    data, table = _selected(data, _checked_view(data, FORMATS["csv"], view, "to_pandas"), style)
+    pandas = _pandas()
     # A nullable integer keeps both a figure's last digits and the difference between 0 and "not measured".
     return pandas.DataFrame(
         {

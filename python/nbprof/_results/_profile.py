@@ -90,6 +90,11 @@ class Profile:
         return self._data.notes()
 
     @property
+    def findings(self) -> list[_rows.Finding]:
+        """Which lines took the time, and why. The most costly comes first."""
+        return self._table("findings")
+
+    @property
     def lines(self) -> list[_rows.Line]:
         return self._table("lines")
 
@@ -150,7 +155,7 @@ class Profile:
         return _rows.to_dict(self._data)
 
     def to_pandas(self, view: str | None = None, *, depth: int | None = None, min_share: float | None = None) -> Any:
-        """A DataFrame of lines, functions, layers, summary, layer_ops, device_ops, dispatches or steps."""
+        """A DataFrame of findings, lines, functions, layers, summary, layer_ops, device_ops, dispatches or steps."""
         return _export.to_pandas(self._data, view, self._filtering(depth, min_share) or _report.Style())
 
     def __repr__(self) -> str:

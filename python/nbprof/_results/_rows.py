@@ -7,6 +7,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, TypeAlias
 
+from nbprof._core import report
 from nbprof._core.profile import Data
 
 Verdict: TypeAlias = Literal["same", "faster", "slower", "new", "gone"]
@@ -59,6 +60,22 @@ class Function:
     blocked_ns: int | None = field(default=None, repr=False)
     process_cpu_ns: int | None = field(default=None, repr=False)
     cell: int | None = field(default=None, repr=False)
+
+
+@dataclass(slots=True)
+class Finding:
+    """The elapsed time that one line took for one cause. docs/findings.md lists the causes."""
+
+    cause: str | None
+    file: str | None
+    cell: int | None
+    line: int | None
+    source: str | None
+    ns: int | None
+    share: float
+    """From 0 to 1."""
+    text: str
+    advice: str | None
 
 
 @dataclass(slots=True)
@@ -155,6 +172,8 @@ def _made(row_type: Any, row: dict[str, Any]) -> Any:
 
 def build(data: Data, table: str) -> list[Any]:
     """The rows of one table. The layers come as a tree."""
+    if table == "findings":
+        return [Finding(*row) for row in report.findings(data)]
     return _layer_tree(data) if table == "layers" else [_made(_TYPES[table], row) for row in data.rows(table)]
 
 
@@ -179,7 +198,7 @@ def to_dict(data: Data) -> dict[str, Any]:
     return {
         **{name: figures[name] for name in ("wall_ns", "overhead_ns", "output_ns", "rank")},
         "notes": data.notes(),
-        **{table: [asdict(row) for row in build(data, table)] for table in (*_TYPES, "layers")},
+        **{table: [asdict(row) for row in build(data, table)] for table in ("findings", *_TYPES, "layers")},
         "per_rank": [to_dict(rank) for rank in data.per_rank()],
     }
 
