@@ -1,6 +1,7 @@
 #include "base/map.h"
 
 #include <assert.h>
+#include <string.h>
 
 static bool grow(nbp_map *map) {
     nbp_map larger = {.count = map->count,
@@ -29,6 +30,13 @@ bool nbp_map_put(nbp_map *map, uint64_t key, uint64_t value) {
     map->count += !slot->value;
     *slot = (nbp_map_slot){key, value};
     return true;
+}
+
+void nbp_map_clear(nbp_map *map) {
+    if (map->count) {
+        memset(map->slots, 0, map->capacity * sizeof *map->slots);
+    }
+    map->count = 0;
 }
 
 void nbp_map_free(nbp_map *map) {

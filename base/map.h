@@ -41,8 +41,17 @@ static inline uint64_t nbp_map_pair(uint32_t high, uint32_t low) {
     return high * (UINT64_C(1) << 32) | low;
 }
 
+/* Folds one more word into a key that is made of several. */
+static inline uint64_t nbp_map_mix(uint64_t key, uint64_t word) {
+    key = (key ^ key >> 29) * UINT64_C(0xbf58476d1ce4e5b9) + word;
+    return (key ^ key >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
 /* Adds or replaces. Returns false when memory runs out. */
 bool nbp_map_put(nbp_map *map, uint64_t key, uint64_t value);
+
+/* Empties it, and keeps its memory. */
+void nbp_map_clear(nbp_map *map);
 void nbp_map_free(nbp_map *map);
 
 #endif

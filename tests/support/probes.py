@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 PF_EXITING = 4  # Linux lists a thread for a moment after it has been joined, with this flag
+SAMPLERS = {"nbprof-sampler": "the sampler", "nbprof-stacks": "the sampler of stacks"}
 
 
 def probes_left_on(*functions):
@@ -18,8 +19,8 @@ def probes_left_on(*functions):
     for task in Path("/proc/self/task").iterdir():
         try:
             name, _, fields = (task / "stat").read_text().partition("(")[2].rpartition(")")
-            if name == "nbprof-sampler" and not int(fields.split()[6]) & PF_EXITING:
-                found.append("the sampler")
+            if name in SAMPLERS and not int(fields.split()[6]) & PF_EXITING:
+                found.append(SAMPLERS[name])
         except OSError:
             continue  # the thread has just ended
     return found

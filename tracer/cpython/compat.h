@@ -29,6 +29,15 @@ static inline PyObject *PyFrame_GetVar(PyFrameObject *frame, PyObject *name) {
 }
 #endif
 
+/* Clears the exception, but an interrupt is raised again once the user's code goes on. */
+static inline void nbp_drop_error(void) {
+    PyObject *raised = PyErr_Occurred();
+    if (raised && PyErr_GivenExceptionMatches(raised, PyExc_KeyboardInterrupt)) {
+        PyErr_SetInterrupt();
+    }
+    PyErr_Clear();
+}
+
 /* UTF-8 that lives as long as `*owner`, which the caller releases. A lone surrogate is escaped.
  * Never raises: what cannot be converted is "?". */
 static inline const char *nbp_utf8(PyObject *string, PyObject **owner) {

@@ -1,6 +1,7 @@
 #define Py_BUILD_CORE_MODULE 1 /* for the layout of a frame, and the place of the GIL */
 #include "tracer/cpython/frames.h"
 
+#include <internal/pycore_interp.h>
 #include <internal/pycore_runtime.h>
 
 #if PY_VERSION_HEX >= 0x030E0000
@@ -118,4 +119,24 @@ const void *nbp_frames_first_state(PyInterpreterState *interpreter) {
 const void *nbp_runtime_state(size_t *size_bytes) {
     *size_bytes = sizeof _PyRuntime;
     return &_PyRuntime;
+}
+
+/* Single words of static memory, which other threads change as they please. */
+__attribute__((no_sanitize("thread"))) nbp_interpreter_status
+nbp_interpreter_status_of(const PyInterpreterState *interpreter) {
+#if PY_VERSION_HEX >= 0x030C0000
+    const struct _gil_runtime_state *gil = &interpreter->_gil;
+#else
+    const struct _gil_runtime_state *gil = &_PyRuntime.ceval.gil;
+#endif
+    bool is_held = *(const volatile int *)&gil->locked > 0;
+    return (nbp_interpreter_status){
+        .gil_holder = is_held ? *(const void *const volatile *)&gil->last_holder : NULL,
+        .is_collecting = *(const volatile int *)&interpreter->gc.collecting};
+}
+
+bool nbp_interpreter_status_is_readable(void) {
+    const PyThreadState *state = PyThreadState_Get();
+    return nbp_interpreter_status_of(state->interp).gil_holder == state &&
+           state->interp->gc.enabled == PyGC_IsEnabled();
 }

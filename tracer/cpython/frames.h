@@ -42,4 +42,15 @@ const void *nbp_frames_first_state(PyInterpreterState *interpreter);
 /* The interpreter's static state, which holds the GIL. */
 const void *nbp_runtime_state(size_t *size_bytes);
 
+typedef struct {
+    const void *gil_holder; /* a thread's state, or NULL */
+    bool is_collecting;     /* the garbage collector is at work, on the holder's thread */
+} nbp_interpreter_status;
+
+/* Any thread, no GIL. It may be out of date at once. */
+nbp_interpreter_status nbp_interpreter_status_of(const PyInterpreterState *interpreter);
+
+/* Under the GIL. False for a release of Python that has moved what the function above reads. */
+bool nbp_interpreter_status_is_readable(void);
+
 #endif

@@ -1,19 +1,16 @@
 #include "tracer/linux/futex.h"
 
 #include "tracer/linux/proc.h"
+#include "tracer/linux/thread_status.h"
 
 #include <linux/futex.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <time.h>
 
 static bool is_on_a_processor(long thread_id) {
-    /* What pthread_getcpuclockid gives, which needs a pthread_t that is still valid. */
-    clockid_t clock = (clockid_t)(~(unsigned long)thread_id << 3 | 6);
-    struct timespec first, second;
-    return clock_gettime(clock, &first) == 0 && clock_gettime(clock, &second) == 0 &&
-           first.tv_nsec != second.tv_nsec;
+    int64_t first_ns = nbp_thread_status_cpu_ns(thread_id);
+    return first_ns >= 0 && nbp_thread_status_cpu_ns(thread_id) > first_ns;
 }
 
 nbp_futex_wait nbp_futex_wait_of(long thread_id) {

@@ -10,6 +10,14 @@ void nbp_peek_reset(nbp_peek *peek) {
     memset(peek->addresses, 0, sizeof peek->addresses);
 }
 
+bool nbp_peek_read_alone(const nbp_peek *peek, const void *address, void *copy, size_t size_bytes) {
+    if (!peek) {
+        return memcpy(copy, address, size_bytes);
+    }
+    struct iovec here = {copy, size_bytes}, there = {(void *)address, size_bytes};
+    return process_vm_readv(peek->process_id, &here, 1, &there, 1, 0) == (ssize_t)size_bytes;
+}
+
 static const char *block_at(nbp_peek *peek, uintptr_t address) {
     if (!address) {
         return NULL;
@@ -20,9 +28,8 @@ static const char *block_at(nbp_peek *peek, uintptr_t address) {
         }
     }
     unsigned at = peek->next++ % NBP_PEEK_BLOCKS;
-    struct iovec here = {peek->blocks[at], NBP_PEEK_BLOCK_BYTES};
-    struct iovec there = {(void *)address, NBP_PEEK_BLOCK_BYTES};
-    bool read = process_vm_readv(peek->process_id, &here, 1, &there, 1, 0) == NBP_PEEK_BLOCK_BYTES;
+    bool read =
+        nbp_peek_read_alone(peek, (const void *)address, peek->blocks[at], NBP_PEEK_BLOCK_BYTES);
     peek->addresses[at] = read ? address : 0;
     return read ? peek->blocks[at] : NULL;
 }

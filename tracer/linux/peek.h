@@ -29,4 +29,8 @@ void nbp_peek_reset(nbp_peek *peek);
 /* With a NULL `peek` it reads directly, for memory that is known to stand still. */
 bool nbp_peek_read(nbp_peek *peek, const void *address, void *copy, size_t size_bytes);
 
+/* The same, but it remembers nothing. That is quicker for a small object that has no useful
+ * neighbours. */
+bool nbp_peek_read_alone(const nbp_peek *peek, const void *address, void *copy, size_t size_bytes);
+
 #endif

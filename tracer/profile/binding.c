@@ -1,6 +1,7 @@
 #include "tracer/profile/binding.h"
 
 #include "tracer/profile/disk.h"
+#include "tracer/profile/figures.h"
 #include "tracer/profile/file.h"
 #include "tracer/profile/merge.h"
 #include "tracer/profile/schema.h"
@@ -181,6 +182,44 @@ static PyObject *data_set_row(data_object *self, PyObject *arguments, PyObject *
                : NULL;
 }
 
+/* `known` holds each file's number, plus two, so that `number_of` is asked once. */
+static bool number_rows(nbp_profile *profile, const nbp_table *table, PyObject *number_of,
+                        nbp_map *known) {
+    const nbp_field *file = nbp_field_named(table->fields, "file"),
+                    *cell = nbp_field_named(table->fields, "cell");
+    const nbp_field *is_own = nbp_field_named(table->fields, "is_own");
+    for (size_t at = 0; cell && at < nbp_table_rows(table, profile)->count; at++) {
+        void *row = nbp_table_row(table, profile, at);
+        const char *name = *nbp_field_string(file, row);
+        if (!name || (is_own && !*nbp_field_number(is_own, row))) {
+            continue;
+        }
+        int64_t number = (int64_t)nbp_map_get(known, (uintptr_t)name) - 2;
+        if (number < NBP_NONE) {
+            PyObject *given = PyObject_CallFunction(number_of, "N", nbp_string_to_python(name));
+            number =
+                !given || given == Py_None ? NBP_NONE : nbp_larger(PyLong_AsLong(given), NBP_NONE);
+            Py_XDECREF(given);
+            if (PyErr_Occurred()) {
+                return false;
+            }
+            nbp_map_put(known, (uintptr_t)name, (uint64_t)(number + 2));
+        }
+        *nbp_field_number(cell, row) = number;
+    }
+    return true;
+}
+
+static PyObject *data_number_cells(data_object *self, PyObject *number_of) {
+    nbp_map known = {0};
+    bool ok = true;
+    for (const nbp_table *table = nbp_profile_tables; ok && table->name; table++) {
+        ok = number_rows(self->profile, table, number_of, &known);
+    }
+    nbp_map_free(&known);
+    return ok ? Py_NewRef(Py_None) : NULL;
+}
+
 static PyObject *data_to_json(data_object *self, PyObject *Py_UNUSED(unused)) {
     nbp_error error = {0};
     nbp_text text = {0};
@@ -212,6 +251,7 @@ static PyMethodDef data_methods[] = {
     {"add_output", NBP_METHOD(data_add_output), METH_VARARGS, NULL},
     {"set_figures", NBP_METHOD(data_set_figures), METH_VARARGS | METH_KEYWORDS, NULL},
     {"set_row", NBP_METHOD(data_set_row), METH_VARARGS | METH_KEYWORDS, NULL},
+    {"number_cells", NBP_METHOD(data_number_cells), METH_O, NULL},
     {"to_json", NBP_METHOD(data_to_json), METH_NOARGS, NULL},
     {0},
 };

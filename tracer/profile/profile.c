@@ -104,6 +104,11 @@ static void rename_cell(nbp_profile *profile, const char **name) {
 }
 
 void nbp_profile_mark_as_script(nbp_profile *profile) {
+    for (size_t at = 0; at < profile->frames.count; at++) {
+        if (strcmp(profile->frames.items[at].function, "<cell>") == 0) {
+            profile->frames.items[at].function = nbp_profile_keep(profile, "<script>");
+        }
+    }
     for (size_t at = 0; at < profile->functions.count; at++) {
         rename_cell(profile, &profile->functions.items[at].name);
     }

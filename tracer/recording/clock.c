@@ -32,6 +32,10 @@ int64_t nbp_thread_cpu_ns(void) {
     return read_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
+int64_t nbp_process_cpu_ns(void) {
+    return read_ns(CLOCK_PROCESS_CPUTIME_ID);
+}
+
 /* The tightest of a few tries: the thread may be preempted between the two clocks. */
 static instant read_both(void) {
     instant best = {0};

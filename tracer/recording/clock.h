@@ -16,6 +16,9 @@ int64_t nbp_unix_ns(void);
 /* The processor time that the calling thread has used. */
 int64_t nbp_thread_cpu_ns(void);
 
+/* The same for all threads of the process. */
+int64_t nbp_process_cpu_ns(void);
+
 /* Measured against CLOCK_MONOTONIC since nbp_clock_init, so it improves with time. */
 double nbp_ns_per_tick(void);
 

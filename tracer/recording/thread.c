@@ -88,6 +88,15 @@ void nbp_threads_after_fork(void) {
     }
 }
 
+const nbp_thread *nbp_thread_with_id(long id) {
+    const nbp_thread *thread =
+        nbp_latest.thread_pointer && nbp_latest.thread->id == id ? nbp_latest.thread : nbp_threads;
+    while (thread && thread->id != id) {
+        thread = thread->next;
+    }
+    return thread;
+}
+
 nbp_thread *nbp_thread_register(void) {
     pthread_once(&once, set_up);
     nbp_thread *thread = nbp_allocated(calloc(1, sizeof *thread));

@@ -85,6 +85,9 @@ int64_t nbp_threads_probe_ticks(void);
 /* Under the GIL, once the sampler has stopped. It also forgets what that saw. */
 void nbp_threads_settle_delays(void);
 
+/* Under the lock. NULL for a thread that has met no probe. */
+const nbp_thread *nbp_thread_with_id(long id);
+
 nbp_thread *nbp_thread_register(void);
 
 /* The calling thread's record, if it has one. A thread's first use of nbp_this_thread can call

@@ -7,6 +7,8 @@
 
 #include "tracer/sampling/pace.h"
 
+#include <stdbool.h>
+
 /* Takes one sample, `weight_ticks` after the one before. Returns the id of a thread whose
  * frames are changing, or 0. The sampler moves to that thread's processor: by waking there it
  * holds the thread still, where from another core it would see parts of different stacks. */
@@ -14,13 +16,22 @@ typedef long nbp_sample_function(void *context, int64_t weight_ticks);
 
 typedef struct nbp_sampler nbp_sampler;
 
-/* Returns NULL when the system gives no thread. */
-nbp_sampler *nbp_sampler_start(nbp_pace pace, nbp_sample_function *sample, void *context);
+/* `name` is a literal, for the thread. Returns NULL when the system gives no thread. */
+nbp_sampler *nbp_sampler_start(const char *name, nbp_pace pace, nbp_sample_function *sample,
+                               void *context);
 
 /* Returns after the last sample. */
 void nbp_sampler_stop(nbp_sampler **sampler);
 
 /* For a forked child, which has no such thread. */
 void nbp_sampler_forget(nbp_sampler **sampler);
+
+/* Ends its thread, and returns once the system no longer counts that. The first sample after it
+ * resumes stands for the pause too. Both accept NULL, and do nothing a second time. */
+void nbp_sampler_pause(nbp_sampler *sampler);
+bool nbp_sampler_resume(nbp_sampler *sampler);
+
+/* The processor time that all samplers have used so far. Any thread. */
+int64_t nbp_samplers_cpu_ns(void);
 
 #endif

@@ -1,19 +1,16 @@
 #include "tracer/sampling/shares.h"
 
+#include "base/keyed.h"
+
 #include <stdlib.h>
 
 void nbp_shares_add(nbp_shares *shares, nbp_stratum stratum, uint32_t bucket, int64_t weight) {
-    uint64_t key = nbp_map_pair(stratum, bucket), position = nbp_map_get(&shares->index, key);
-    if (!position) {
-        nbp_share *share = nbp_array_push(&shares->seen);
-        if (!share || !nbp_map_put(&shares->index, key, shares->seen.count)) {
-            shares->seen.count -= share != NULL;
-            return;
-        }
-        *share = (nbp_share){.stratum = stratum, .bucket = bucket};
-        position = shares->seen.count;
+    nbp_share *share = nbp_keyed_item(&shares->seen, &shares->index, nbp_map_pair(stratum, bucket));
+    if (!share) {
+        return;
     }
-    nbp_share *share = &shares->seen.items[position - 1];
+    share->stratum = stratum;
+    share->bucket = bucket;
     share->weight += (double)weight;
     share->squared_weights += (double)weight * (double)weight;
     shares->samples++;

@@ -11,7 +11,7 @@ from nbprof._adapters._layers import Layers
 from nbprof._core import profile, tracer
 from nbprof._core.profile import Data
 from nbprof._options import ProfileOptions, setting
-from nbprof._sources import _callables, _origins, _sources
+from nbprof._sources import _callables, _origins, _sampled, _sources
 from nbprof._sources._callables import Wanted
 from nbprof._sources._copies import Copies
 from nbprof._sources._sources import Source
@@ -166,6 +166,7 @@ class Recording(tracer.Recording):
             data = profile.empty()
             data.note("Nothing was recorded in this process: it was forked from the one that was being profiled.")
         else:
+            _sampled.add_sources(data)
             self._copies.note_inlined(data)
             for sentence in self._rapids.notes():
                 data.note(sentence)

@@ -47,7 +47,7 @@ static void weights_add_up_to_no_more_than_the_run(void **state) {
         pthread_t workers[3];
         int64_t start_ticks = nbp_ticks();
         nbp_pace pace = {.interval_ns = 50000, .ramp = 10, .rest_per_cost = 1};
-        nbp_sampler *sampler = nbp_sampler_start(pace, look, &found);
+        nbp_sampler *sampler = nbp_sampler_start("test", pace, look, &found);
         assert_non_null(sampler);
         for (size_t at = 0; at < NBP_COUNT(workers); at++) {
             assert_int_equal(pthread_create(&workers[at], NULL, work_until_seen, &found), 0);

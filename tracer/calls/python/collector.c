@@ -13,7 +13,7 @@ static void *open_calls(nbp_recording *recording) {
     if (!recording->settings.sample && !nbp_probes_open_calls()) {
         return NULL;
     }
-    nbp_callees *callees = recording->sampling.calls.callees = recording->callees;
+    nbp_callees *callees = recording->sampling.callees = recording->callees;
     callees->cell_thread_id = recording->cell_thread_id;
     callees->tracer.most_spans = (size_t)recording->settings.device.max_events;
     callees->tracer.budget = recording->budget;
@@ -24,7 +24,7 @@ static void *open_calls(nbp_recording *recording) {
 static void start(void *state) {
     nbp_recording *recording = state;
     if (!recording->settings.sample) {
-        nbp_callees_enter_running(recording->callees, recording->sampling.calls.outermost);
+        nbp_callees_enter_running(recording->callees, recording->sampling.reader.outermost);
         nbp_probed_calls = recording->callees;
     }
 }

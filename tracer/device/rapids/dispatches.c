@@ -1,5 +1,6 @@
 #include "tracer/device/rapids/dispatches.h"
 
+#include "base/keyed.h"
 #include "base/text.h"
 #include "base/utf8.h"
 
@@ -10,23 +11,6 @@ enum {
     MAX_ENDED_CALLS = 4096,
     MAX_REASON_BYTES = 240
 };
-
-/* The row for `key`, zeroed when it is new. */
-static void *find_row(nbp_array *rows, size_t row_bytes, nbp_map *by_key, uint64_t key) {
-    uint64_t found = nbp_map_get(by_key, key);
-    if (found) {
-        return (char *)rows->items + (found - 1) * row_bytes;
-    }
-    void *row = nbp_array_append(rows, row_bytes);
-    if (row && !nbp_map_put(by_key, key, rows->count)) {
-        rows->count--;
-        return NULL;
-    }
-    return row;
-}
-
-#define FIND_ROW(rows, by_key, key)                                                                \
-    find_row((nbp_array *)(rows), sizeof *(rows)->items, by_key, key)
 
 /* Reasons can quote the user's data, so both their length and their number are bounded. */
 static void add_reason(nbp_dispatches *dispatches, nbp_dispatch_total *total, const char *reason) {
@@ -78,7 +62,8 @@ static int64_t own_time_ns(nbp_ended_calls *ended, const nbp_dispatch *call) {
 }
 
 static bool add_to_line(nbp_dispatches *dispatches, const nbp_dispatch *call) {
-    nbp_ended_calls *ended = FIND_ROW(&dispatches->threads, &dispatches->by_thread, call->thread);
+    nbp_ended_calls *ended =
+        nbp_keyed_item(&dispatches->threads, &dispatches->by_thread, call->thread);
     if (!ended) {
         return false;
     }
@@ -87,7 +72,7 @@ static bool add_to_line(nbp_dispatches *dispatches, const nbp_dispatch *call) {
         return true;
     }
     nbp_line_dispatch_row *line =
-        FIND_ROW(&dispatches->lines, &dispatches->by_line, (uint64_t)call->line_row);
+        nbp_keyed_item(&dispatches->lines, &dispatches->by_line, (uint64_t)call->line_row);
     if (line) {
         line->line_row = call->line_row;
         *(call->accelerated ? &line->accelerated_ns : &line->fallback_ns) += own_ns;
@@ -98,7 +83,7 @@ static bool add_to_line(nbp_dispatches *dispatches, const nbp_dispatch *call) {
 void nbp_dispatches_add_sum(nbp_dispatches *dispatches, const nbp_dispatch *call, int64_t calls) {
     const char *name = nbp_names_keep(&dispatches->names, call->name);
     nbp_dispatch_total *total =
-        name ? FIND_ROW(&dispatches->totals, &dispatches->by_name, (uintptr_t)name) : NULL;
+        name ? nbp_keyed_item(&dispatches->totals, &dispatches->by_name, (uintptr_t)name) : NULL;
     dispatches->out_of_memory |= !total;
     if (!total) {
         return;

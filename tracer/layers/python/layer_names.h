@@ -14,15 +14,6 @@
         word ? word : Py_None;                                                                     \
     })
 
-/* Clears the exception, but an interrupt is raised again once the user's code goes on. */
-static inline void nbp_drop_error(void) {
-    PyObject *raised = PyErr_Occurred();
-    if (raised && PyErr_GivenExceptionMatches(raised, PyExc_KeyboardInterrupt)) {
-        PyErr_SetInterrupt();
-    }
-    PyErr_Clear();
-}
-
 /* As in `Linear(weight=float32[8, 4], bias=float32[8])`. Returns whether the module is compiled.
  * `disable_modes` makes a context in which the user's torch function modes see nothing. */
 bool nbp_name_module(nbp_label *name, PyObject *module, PyObject *disable_modes);

@@ -6,7 +6,7 @@
  * that the probes go in after the others' setting up, and come out before their tearing down. */
 static const nbp_collector *const collectors[] = {
     &nbp_lines_collector,  &nbp_calls_collector,  &nbp_devices_collector,
-    &nbp_layers_collector, &nbp_rapids_collector,
+    &nbp_layers_collector, &nbp_rapids_collector, &nbp_causes_collector,
 };
 
 enum {

@@ -3,7 +3,9 @@
  *
  * First, inside fork() itself, every hook goes quiet and every lock is made anew, because the
  * threads that held them are gone. Later, when Python runs its own handlers, the hooks come out.
- * The parent does nothing, so a fork never waits for us. */
+ *
+ * Python warns of a fork in a process with several threads. So the parent's samplers end before it,
+ * and start again once it has returned. */
 #ifndef NBP_TRACER_RECORDING_PYTHON_FORK_H
 #define NBP_TRACER_RECORDING_PYTHON_FORK_H
 

@@ -6,6 +6,7 @@
 #include "tracer/recording/clock.h"
 #include "tracer/recording/debug_log.h"
 #include "tracer/recording/python/collectors.h"
+#include "tracer/recording/python/samplers.h"
 
 enum {
     CALIBRATION_POLL_US = 500
@@ -26,7 +27,7 @@ static bool make_tables(nbp_recording *recording) {
     nbp_arena *arena = recording->track_names.by_hash.arena = &recording->arena;
     bool is_sampled = recording->settings.sample;
     nbp_sources_use_arena(&recording->traced.sources, arena);
-    nbp_sampling_use_arena(&recording->sampling, arena);
+    nbp_sampling_init(&recording->sampling, &recording->chains, &recording->origins, arena);
     recording->traced.kind =
         recording->settings.lines && !is_sampled ? NBP_PROBED_PLAN : NBP_PLAN_ROWS;
     recording->callees =
@@ -42,7 +43,8 @@ static void check_the_system(nbp_recording *recording) {
     if (!nbp_debug_log_configure(&error)) {
         nbp_profile_note(recording->notes, "%s.", error.message);
     }
-    recording->cannot_sample = recording->settings.sample && !nbp_peek_is_allowed();
+    recording->cannot_peek = !nbp_peek_is_allowed();
+    recording->cannot_sample = recording->settings.sample && recording->cannot_peek;
     if (recording->cannot_sample) {
         recording->settings.sample = false;
         nbp_profile_note(recording->notes,
@@ -74,38 +76,10 @@ nbp_recording *nbp_recording_new(const nbp_recording_settings *settings) {
     return recording;
 }
 
-/* Reading frames interrupts the cell for some microseconds, which --sample can least afford, unless
- * a short interval says otherwise. Reading a call path does not interrupt it at all. */
-static nbp_pace pace_of(const nbp_recording *recording) {
-    int64_t interval_ns = recording->settings.sample_interval_ns;
-    if (recording->settings.sample) {
-        return (nbp_pace){interval_ns, .ramp = 10,
-                          .rest_per_cost = interval_ns < 1000000 ? 6 : 160};
-    }
-    return recording->sampling.lines ? (nbp_pace){interval_ns, .ramp = 24, .rest_per_cost = 6}
-                                     : (nbp_pace){interval_ns, .ramp = 400, .rest_per_cost = 2};
-}
-
-/* For nbp_budget: the sampler starts when the first probe proves hot, and most cells have none. */
-static bool start_sampling(void *context) {
-    nbp_recording *recording = context;
-    if (recording->sampler || recording->cannot_sample) {
-        return recording->sampler;
-    }
-    if (!recording->sampling.lines || nbp_peek_is_allowed()) {
-        recording->sampler =
-            nbp_sampler_start(pace_of(recording), nbp_sample_hot_code, &recording->sampling);
-    }
-    recording->cannot_sample = !recording->sampler;
+/* For nbp_budget. Most cells have no hot code. */
+static bool on_hot_code(void *recording) {
     needs_calibration = true;
-    nbp_debug_log("hot code: the sampler %s", recording->sampler ? "started" : "cannot start");
-    if (recording->cannot_sample) {
-        nbp_profile_note(
-            recording->notes,
-            "This system forbids the sampler (a thread and process_vm_readv), so every "
-            "probe was timed. That slows tight loops, and makes their times less sure.");
-    }
-    return recording->sampler;
+    return nbp_samplers_start_for_hot_code(recording);
 }
 
 /* Calibration runs Python under both views, so other threads run meanwhile. One that starts a
@@ -137,9 +111,9 @@ static void prepare(nbp_recording *recording, PyObject *outermost) {
     recording->costs = costs;
     recording->budget = (nbp_budget){.limit_ticks = (int64_t)(NBP_BUDGET_NS / nbp_ns_per_tick()),
                                      .refilled_ticks = nbp_ticks(),
-                                     .start_sampling = start_sampling,
+                                     .start_sampling = on_hot_code,
                                      .context = recording};
-    nbp_sampling_prepare(&recording->sampling, outermost);
+    recording->sampling.reader.outermost = outermost;
     recording->start_children = nbp_children_activity();
     if (!recording->settings.sample && state->tracing) {
         nbp_profile_note(recording->notes, "Python reports no events for code that is run from a "
@@ -165,6 +139,7 @@ static int64_t own_probe_ticks(void) {
 }
 
 static bool begin(nbp_recording *recording) {
+    nbp_sampling_begin(&recording->sampling, !recording->settings.sample);
     recording->start_probe_ticks = nbp_threads_probe_ticks();
     recording->start_own_probe_ticks = own_probe_ticks();
     recording->start_unix_ns = nbp_unix_ns();
@@ -172,13 +147,7 @@ static bool begin(nbp_recording *recording) {
     recording->start_ticks = nbp_ticks();
     recording->stage = NBP_RUNNING;
     nbp_collectors_start(recording);
-    if (recording->settings.sample &&
-        !(recording->sampler =
-              nbp_sampler_start(pace_of(recording), nbp_sample_all_code, &recording->sampling))) {
-        PyErr_SetString(PyExc_OSError, "the system gave no thread or memory for the sampler");
-        return false;
-    }
-    return true;
+    return nbp_samplers_start(recording);
 }
 
 bool nbp_recording_start(nbp_recording *recording, PyObject *outermost) {
@@ -200,23 +169,10 @@ void nbp_recording_mark_end(nbp_recording *recording) {
     recording->end.own_probe_ticks = own_probe_ticks();
 }
 
-static void stop_sampler(nbp_recording *recording) {
-    recording->cannot_sample = true;
-    if (!recording->sampler) {
-        return;
-    }
-    nbp_sampler_stop(&recording->sampler);
-    if (recording->settings.sample) {
-        nbp_sampling_finish(&recording->sampling, recording->end.ticks - recording->start_ticks);
-    } else {
-        nbp_threads_settle_delays();
-    }
-}
-
 static void end(nbp_recording *recording, nbp_recording_stage stage) {
     if (recording->stage == NBP_RUNNING) {
         nbp_recording_mark_end(recording);
-        stop_sampler(recording);
+        nbp_samplers_stop(recording);
         nbp_collectors_stop(recording, recording->end.ticks);
         nbp_debug_log("%s", stage == NBP_STOPPED ? "stop" : "abandoned");
     }
@@ -237,6 +193,25 @@ void nbp_recording_abandon(nbp_recording *recording) {
     end(recording, NBP_ABANDONED);
 }
 
+void nbp_recordings_pause_samplers(void) {
+    for (nbp_recording *recording = all_recordings; recording; recording = recording->next) {
+        nbp_sampler_pause(recording->stack_sampler);
+        nbp_sampler_pause(recording->hot_code_sampler);
+    }
+}
+
+void nbp_recordings_resume_samplers(void) {
+    for (nbp_recording *recording = all_recordings; recording; recording = recording->next) {
+        if (!nbp_sampler_resume(recording->stack_sampler) ||
+            !nbp_sampler_resume(recording->hot_code_sampler)) {
+            nbp_profile_note(
+                recording->notes,
+                "The system gave the sampler no thread after a fork, so the sampled times "
+                "that follow it are wrong.");
+        }
+    }
+}
+
 /* Nothing is stopped: the fork may have caught another thread halfway through any table. */
 void nbp_recordings_after_fork(void) {
     nbp_recording *recording = all_recordings;
@@ -247,7 +222,8 @@ void nbp_recordings_after_fork(void) {
         }
         nbp_debug_log("forked: the parent's recording ends in this child");
         recording->stage = NBP_ABANDONED;
-        nbp_sampler_forget(&recording->sampler);
+        nbp_sampler_forget(&recording->stack_sampler);
+        nbp_sampler_forget(&recording->hot_code_sampler);
         nbp_collectors_close(recording);
         recording = all_recordings; /* closing runs Python, which may have destroyed any of them */
     }

@@ -24,6 +24,10 @@ void nbp_recording_abandon(nbp_recording *recording);
 /* Notes the time and the probes' cost so far in `recording->end`. */
 void nbp_recording_mark_end(nbp_recording *recording);
 
+/* Between these two, no recording has a thread of its own. */
+void nbp_recordings_pause_samplers(void);
+void nbp_recordings_resume_samplers(void);
+
 /* In a forked child, once Python can run: abandons the parent's recordings. */
 void nbp_recordings_after_fork(void);
 

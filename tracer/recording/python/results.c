@@ -35,7 +35,7 @@ static void add_notes(nbp_profile *profile, const nbp_recording *recording, doub
                                   "only as time spent waiting for them.");
     }
     if (recording->settings.device.max_events &&
-        (recording->settings.sample || !recording->sampling.calls.callees)) {
+        (recording->settings.sample || !recording->sampling.callees)) {
         nbp_profile_note(profile, "The timeline has no calls: they come from the function view, "
                                   "without --sample.");
     }

@@ -1,11 +1,7 @@
 #include "tracer/sampling/python/sampling.h"
 
 #include "tracer/recording/clock.h"
-
-enum {
-    MOST_THREADS = 4096, /* a stale list can form a ring */
-    HAS_MOVED = 1,       /* in `last_seen`; no frame stands at this address */
-};
+#include "tracer/sampling/sampler.h"
 
 static size_t list_new_threads(void *context, long ids[NBP_MOST_NEW_THREADS]) {
     nbp_sampling *sampling = context;
@@ -31,16 +27,38 @@ static int64_t switch_ticks(void) {
     return 1 + (int64_t)(seconds * 1e9 / nbp_ns_per_tick());
 }
 
-void nbp_sampling_use_arena(nbp_sampling *sampling, nbp_arena *arena) {
-    sampling->latest.arena = sampling->calls.frames.arena = sampling->last_seen.arena = arena;
+void nbp_sampling_init(nbp_sampling *sampling, nbp_chains *chains, const nbp_origins *origins,
+                       nbp_arena *arena) {
+    sampling->latest.arena = sampling->listeners.arena = arena;
+    nbp_cause_tracer_init(&sampling->causes, arena);
+    nbp_stack_reader_init(&sampling->reader, chains, origins, arena);
 }
 
-void nbp_sampling_prepare(nbp_sampling *sampling, const void *outermost) {
-    const PyThreadState *state = PyThreadState_Get();
-    sampling->calls.outermost = outermost;
-    sampling->interpreter = state->interp;
-    sampling->cell_state_id = state->id;
-    sampling->newest_state_id = PyInterpreterState_ThreadHead(state->interp)->id;
+bool nbp_sampling_listen(nbp_sampling *sampling, nbp_sample_listener *hear, void *context) {
+    nbp_threads_lock();
+    nbp_listener *added = nbp_array_push(&sampling->listeners);
+    if (added) {
+        *added = (nbp_listener){hear, context};
+    }
+    nbp_threads_unlock();
+    return added;
+}
+
+static int64_t program_cpu_ns(void) {
+    return nbp_process_cpu_ns() - nbp_samplers_cpu_ns();
+}
+
+void nbp_sampling_begin(nbp_sampling *sampling, bool has_probes) {
+    nbp_survey *survey = &sampling->survey;
+    survey->reader = &sampling->reader;
+    survey->frames = &sampling->causes.frames;
+    survey->callees = sampling->callees;
+    survey->has_probes = has_probes;
+    nbp_survey_begin(survey, sampling->latest.arena);
+    sampling->interpreter = survey->interpreter;
+    sampling->newest_state_id = survey->newest_state_id;
+    sampling->cpu_ns = program_cpu_ns();
+    sampling->credited_ns = sampling->latest_ns = nbp_monotonic_ns();
     size_t size_bytes;
     const void *runtime = nbp_runtime_state(&size_bytes);
     sampling->delays = (nbp_delay_watch){.gil_start = (uintptr_t)runtime,
@@ -59,8 +77,8 @@ long nbp_sample_hot_code(void *context, int64_t weight_ticks) {
     long moving = 0;
     nbp_peek_reset(&sampling->peek);
     for (nbp_thread *thread = nbp_threads; thread; thread = thread->next) {
-        if (sampling->calls.callees) {
-            nbp_call_tracer_sample(&sampling->calls.callees->tracer, thread, weight_ticks);
+        if (sampling->callees) {
+            nbp_call_tracer_sample(&sampling->callees->tracer, thread, weight_ticks);
         }
         if (sampling->lines && nbp_stretch_stratum(&thread->line_stretch)) {
             nbp_peeked_stack peeked;
@@ -76,73 +94,74 @@ long nbp_sample_hot_code(void *context, int64_t weight_ticks) {
     return moving;
 }
 
-static uint64_t position_of(nbp_peeked_stack peeked) {
-    nbp_frame top;
-    return peeked.stack.next(&peeked.stack, &top) ? (uintptr_t)top.code + top.unit * 2 : 0;
-}
-
-/* A thread that was there before the cell and has slept ever since is none of the cell's. */
-static bool takes_part(nbp_sampling *sampling, uint64_t id, uint64_t position) {
-    if (id > sampling->newest_state_id || id == sampling->cell_state_id) {
-        return true;
-    }
-    uint64_t seen = nbp_map_get(&sampling->last_seen, id);
-    bool has_moved = seen && seen != position;
-    nbp_map_put(&sampling->last_seen, id, has_moved ? HAS_MOVED : position);
-    return has_moved;
-}
-
-static void credit_latest(nbp_sampling *sampling, int64_t until_ticks) {
-    int64_t weight_ticks = until_ticks - sampling->credited_ticks;
-    for (size_t at = 0; at < sampling->latest.count && weight_ticks > 0; at++) {
-        nbp_sighting seen = sampling->latest.items[at];
+static void credit_views(nbp_sampling *sampling, int64_t weight_ticks) {
+    for (size_t at = 0; at < sampling->latest.count; at++) {
+        const nbp_whereabouts *seen = &sampling->latest.items[at].where;
         if (sampling->lines) {
-            nbp_line_tracer_credit(sampling->lines, seen.chain, weight_ticks);
+            nbp_line_tracer_credit(sampling->lines,
+                                   sampling->lines->chains->all.items[seen->chain].traced,
+                                   weight_ticks);
         }
-        if (sampling->calls.callees) {
-            nbp_call_tracer_credit(&sampling->calls.callees->tracer, seen.path, weight_ticks);
+        if (sampling->callees) {
+            nbp_call_tracer_credit(&sampling->callees->tracer, seen->path, weight_ticks);
         }
     }
-    sampling->latest.count = 0;
-    sampling->credited_ticks = until_ticks;
 }
 
-long nbp_sample_all_code(void *context, int64_t weight_ticks) {
-    nbp_sampling *sampling = context;
-    long cell_thread = 0;
-    nbp_threads_lock();
-    if (sampling->latest_ticks) {
-        credit_latest(sampling, sampling->latest_ticks + weight_ticks / 2);
+/* Gives the latest sample its time, which ends `part` of the way from it to now. */
+static void credit_latest(nbp_sampling *sampling, int64_t weight_ticks, double part) {
+    int64_t now_ns = nbp_monotonic_ns(), cpu_ns = program_cpu_ns();
+    int64_t until_ticks = sampling->latest_ticks + (int64_t)((double)weight_ticks * part);
+    int64_t until_ns =
+        sampling->latest_ns + (int64_t)((double)(now_ns - sampling->latest_ns) * part);
+    int64_t used_ns = Py_MAX(cpu_ns - sampling->cpu_ns, 0),
+            used_until_ns = (int64_t)((double)used_ns * part);
+    int64_t credit_ticks = until_ticks - sampling->credited_ticks;
+    if (credit_ticks > 0 && until_ns > sampling->credited_ns) {
+        double cores = (double)(sampling->uncredited_cpu_ns + used_until_ns) /
+                       (double)(until_ns - sampling->credited_ns);
+        nbp_threads_lock();
+        nbp_cause_tracer_credit(
+            &sampling->causes, &(nbp_sample){sampling->latest.items, sampling->latest.count, cores},
+            credit_ticks);
+        if (!sampling->survey.has_probes) {
+            credit_views(sampling, credit_ticks);
+        }
+        nbp_threads_unlock();
+        for (size_t at = 0; at < sampling->listeners.count; at++) {
+            const nbp_listener *each = &sampling->listeners.items[at];
+            each->hear(each->context, nbp_site_of(sampling->cell.chain, sampling->cell.path, 0),
+                       sampling->credited_ns, until_ns);
+        }
+        sampling->credited_ticks = until_ticks;
+        sampling->credited_ns = until_ns;
+        sampling->uncredited_cpu_ns = -used_until_ns;
     }
+    sampling->uncredited_cpu_ns += used_ns;
+    sampling->cpu_ns += used_ns;
     sampling->latest_ticks += weight_ticks;
-    nbp_peek_reset(&sampling->peek);
-    const void *state = nbp_frames_first_state(sampling->interpreter);
-    for (int threads = 0; state && threads < MOST_THREADS; threads++) {
-        nbp_peeked_stack peeked, again;
-        nbp_frames_peek(&peeked, &sampling->peek, state);
-        state = peeked.next_state;
-        uint64_t position = position_of(peeked);
-        if (!position || !takes_part(sampling, peeked.id, position)) {
-            continue;
+    sampling->latest_ns = now_ns;
+}
+
+long nbp_sample_stacks(void *context, int64_t weight_ticks) {
+    nbp_sampling *sampling = context;
+    /* The first sample stands for all the time before it. */
+    credit_latest(sampling, weight_ticks, sampling->latest_ticks ? 0.5 : 0);
+    long moving = nbp_survey_look(&sampling->survey, weight_ticks);
+    nbp_threads_lock();
+    sampling->latest.count = 0;
+    for (size_t at = 0; at < sampling->survey.threads.count; at++) {
+        const nbp_sighting *seen = &sampling->survey.threads.items[at].sighting;
+        nbp_sighting *kept = nbp_takes_part(seen) ? nbp_array_push(&sampling->latest) : NULL;
+        if (kept) {
+            *kept = *seen;
         }
-        bool is_cell_thread = peeked.id == sampling->cell_state_id;
-        cell_thread = is_cell_thread ? peeked.native_id : cell_thread;
-        nbp_sighting *seen = nbp_array_push(&sampling->latest);
-        again = peeked;
-        if (seen && sampling->lines) {
-            seen->chain = nbp_chains_find(sampling->lines->chains, &peeked.stack, NULL);
-        }
-        if (seen && sampling->calls.callees) {
-            seen->path = nbp_sampled_calls_find(&sampling->calls, &again.stack, &sampling->peek,
-                                                is_cell_thread);
-        }
+        sampling->cell = seen->is_cell_thread ? seen->where : sampling->cell;
     }
     nbp_threads_unlock();
-    return cell_thread;
+    return moving;
 }
 
 void nbp_sampling_finish(nbp_sampling *sampling, int64_t run_ticks) {
-    nbp_threads_lock();
-    credit_latest(sampling, run_ticks);
-    nbp_threads_unlock();
+    credit_latest(sampling, run_ticks - sampling->latest_ticks, 1);
 }

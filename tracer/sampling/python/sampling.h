@@ -1,42 +1,63 @@
-/* What the sampler does with each sample of a recording. It never takes the GIL. */
+/* What a recording's two samplers do with each sample. They never take the GIL.
+ *
+ * One reads the stacks, for the whole run. It gives the causes and the inner lines, and under
+ * --sample also both views. The other starts only when probes have become hot, and divides their
+ * time. */
 #ifndef NBP_TRACER_SAMPLING_PYTHON_SAMPLING_H
 #define NBP_TRACER_SAMPLING_PYTHON_SAMPLING_H
 
-#include "tracer/calls/python/sampled_calls.h"
+#include "tracer/sampling/python/survey.h"
 
+#include "tracer/causes/cause_tracer.h"
 #include "tracer/lines/line_tracer.h"
 
-/* Where a sample saw one thread. 0 is nowhere. */
-typedef struct {
-    uint32_t chain, path;
-} nbp_sighting;
+/* The cell's thread was at `site` from `start_ns` to `end_ns`, on CLOCK_MONOTONIC. It is called on
+ * the sampler's thread, and last on the one that stops it, without nbp_threads_lock. */
+typedef void nbp_sample_listener(void *context, nbp_site site, int64_t start_ns, int64_t end_ns);
 
 typedef struct {
-    nbp_line_tracer *lines;  /* NULL without the line view */
-    nbp_sampled_calls calls; /* its callees are NULL without the function view */
-    PyInterpreterState *interpreter;
-    uint64_t cell_state_id, newest_state_id; /* as of the start */
-    nbp_map last_seen;                       /* where each of those threads stood */
-    /* Without probes, a sample stands for the time that is nearer to it than to any other. So the
-     * latest one's sightings wait here until its share of what follows is known. */
+    nbp_sample_listener *hear;
+    void *context;
+} nbp_listener;
+
+typedef struct {
+    nbp_line_tracer *lines; /* NULL without the line view */
+    nbp_callees *callees;   /* NULL without the function view */
+    nbp_cause_tracer causes;
+    nbp_stack_reader reader;
+    nbp_survey survey;
+    NBP_ARRAY(nbp_listener) listeners;
+
+    /* A sample stands for the time that is nearer to it than to any other. So the latest one waits
+     * here, under the lock, until its share of what follows is known. */
     NBP_ARRAY(nbp_sighting) latest;
+    nbp_whereabouts cell;                 /* of the latest */
     int64_t credited_ticks, latest_ticks; /* both count from the start */
+    int64_t credited_ns, latest_ns;       /* the same two, on CLOCK_MONOTONIC */
+    int64_t cpu_ns, uncredited_cpu_ns;    /* of the process, without its samplers */
+
+    /* Of the sampler for hot code. */
+    PyInterpreterState *interpreter;
+    uint64_t newest_state_id; /* as of the start */
     nbp_delay_watch delays;
     nbp_peek peek;
 } nbp_sampling;
 
 /* All its memory is the arena's. */
-void nbp_sampling_use_arena(nbp_sampling *sampling, nbp_arena *arena);
+void nbp_sampling_init(nbp_sampling *sampling, nbp_chains *chains, const nbp_origins *origins,
+                       nbp_arena *arena);
 
-/* Under the GIL, on the cell's thread, before the first sample. */
-void nbp_sampling_prepare(nbp_sampling *sampling, const void *outermost);
+/* For a collector, as it opens. Returns false when memory runs out. */
+bool nbp_sampling_listen(nbp_sampling *sampling, nbp_sample_listener *hear, void *context);
 
-/* Both are nbp_sample_functions on an nbp_sampling. The first divides the time of hot code, for a
- * recording with probes. The second is the whole of a recording without. */
+/* Under the GIL, on the cell's thread, once the collectors are open. */
+void nbp_sampling_begin(nbp_sampling *sampling, bool has_probes);
+
+/* Both are nbp_sample_functions on an nbp_sampling. */
+long nbp_sample_stacks(void *sampling, int64_t weight_ticks);
 long nbp_sample_hot_code(void *sampling, int64_t weight_ticks);
-long nbp_sample_all_code(void *sampling, int64_t weight_ticks);
 
-/* After the last nbp_sample_all_code of a recording that lasted `run_ticks`. */
+/* After the last nbp_sample_stacks of a recording that lasted `run_ticks`. */
 void nbp_sampling_finish(nbp_sampling *sampling, int64_t run_ticks);
 
 #endif

@@ -1,0 +1,32 @@
+#include "tracer/linux/thread_status.h"
+
+#include "tracer/linux/proc.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+int64_t nbp_thread_status_cpu_ns(long thread_id) {
+    /* What pthread_getcpuclockid gives, which needs a pthread_t that is still valid. */
+    clockid_t clock = (clockid_t)(~(unsigned long)thread_id << 3 | 6);
+    struct timespec used;
+    return clock_gettime(clock, &used) == 0 ? used.tv_sec * INT64_C(1000000000) + used.tv_nsec : -1;
+}
+
+nbp_thread_state nbp_thread_status_state(long thread_id) {
+    char status[64]; /* proc_pid_stat(5): the id, the name in parentheses, and the state */
+    nbp_proc_read(status, sizeof status, "/proc/self/task/%ld/stat", thread_id);
+    const char *name_end = strrchr(status, ')');
+    if (!name_end || !name_end[1]) {
+        return NBP_STATE_UNKNOWN;
+    }
+    return name_end[2] == 'R' ? NBP_STATE_RUNNABLE : NBP_STATE_ASLEEP;
+}
+
+bool nbp_thread_status_schedule(long thread_id, nbp_schedule *schedule) {
+    char text[64], *at;
+    nbp_proc_read(text, sizeof text, "/proc/self/task/%ld/schedstat", thread_id);
+    schedule->running_ns = strtoll(text, &at, 10);
+    schedule->queued_ns = strtoll(at, NULL, 10);
+    return schedule->running_ns > 0;
+}

@@ -1,0 +1,27 @@
+/* What Linux says of another thread of this process. Any thread, no GIL. */
+#ifndef NBP_TRACER_LINUX_THREAD_STATUS_H
+#define NBP_TRACER_LINUX_THREAD_STATUS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The processor time that it has used. Negative once it has ended. */
+int64_t nbp_thread_status_cpu_ns(long thread_id);
+
+typedef enum {
+    NBP_STATE_UNKNOWN,  /* /proc does not say */
+    NBP_STATE_RUNNABLE, /* on a core, or waiting for one */
+    NBP_STATE_ASLEEP,
+} nbp_thread_state;
+
+nbp_thread_state nbp_thread_status_state(long thread_id);
+
+/* Its time on a core so far, and its time in the queue for one. */
+typedef struct {
+    int64_t running_ns, queued_ns;
+} nbp_schedule;
+
+/* False where the kernel keeps no such statistics. */
+bool nbp_thread_status_schedule(long thread_id, nbp_schedule *schedule);
+
+#endif

@@ -1,0 +1,110 @@
+#include "tracer/sampling/python/code_table.h"
+
+enum {
+    MOST_ADDRESSES = 1 << 16, /* a loop over `eval` makes new ones without end */
+    MOST_KEPT_BYTES = 64 << 20,
+    MOST_LINE_TABLE_BYTES = 4 << 20,
+};
+
+void nbp_code_table_init(nbp_code_table *table, const nbp_origins *origins, nbp_arena *arena) {
+    table->origins = origins;
+    table->by_address.arena = table->by_content.arena = table->names.by_hash.arena = arena;
+}
+
+static bool copy_line_table(nbp_code_table *table, nbp_peek *peek, const PyObject *bytes,
+                            nbp_code_info *info) {
+    PyVarObject header;
+    if (!nbp_peek_read(peek, bytes, &header, sizeof header) ||
+        header.ob_base.ob_type != &PyBytes_Type || (size_t)header.ob_size > MOST_LINE_TABLE_BYTES) {
+        return false;
+    }
+    info->line_table_bytes = (size_t)header.ob_size;
+    if (info->line_table_bytes > table->scratch_bytes) {
+        table->scratch = nbp_arena_allocate(table->by_content.arena, info->line_table_bytes, 2);
+        table->scratch_bytes = table->scratch ? info->line_table_bytes * 2 : 0;
+    }
+    info->line_table = table->scratch;
+    return table->scratch &&
+           nbp_peek_read_alone(peek, (const char *)bytes + offsetof(PyBytesObject, ob_sval),
+                               table->scratch, info->line_table_bytes);
+}
+
+/* The names are the pool's, so their addresses stand for them. */
+static uint64_t content_key(const nbp_code_info *info) {
+    uint64_t key = nbp_map_mix(nbp_map_mix((uintptr_t)info->name, (uintptr_t)info->file),
+                               (uintptr_t)info->plan);
+    key = nbp_map_mix(key, nbp_map_pair((uint32_t)info->first_line, info->is_coroutine));
+    for (size_t at = 0; at < info->line_table_bytes; at++) {
+        key = nbp_map_mix(key, info->line_table[at]);
+    }
+    return key;
+}
+
+static nbp_code_info *keep(nbp_code_table *table, const nbp_code_info *wanted) {
+    uint64_t key = content_key(wanted);
+    nbp_code_info *kept = (nbp_code_info *)(uintptr_t)nbp_map_get(&table->by_content, key);
+    if (kept) {
+        return kept;
+    }
+    size_t size_bytes = sizeof *kept + wanted->line_table_bytes;
+    kept = nbp_arena_allocate(table->by_content.arena, 1, size_bytes);
+    if (!kept || !nbp_map_put(&table->by_content, key, (uintptr_t)kept)) {
+        return NULL;
+    }
+    table->kept_bytes += size_bytes + strlen(wanted->name) + strlen(wanted->file);
+    *kept = *wanted;
+    kept->id = (uint32_t)table->by_content.count;
+    if (wanted->line_table_bytes) {
+        kept->line_table = memcpy(kept + 1, wanted->line_table, wanted->line_table_bytes);
+    }
+    return kept;
+}
+
+static nbp_code_info *describe(nbp_code_table *table, nbp_peek *peek, const PyCodeObject *code,
+                               const nbp_plan *plan) {
+    table->is_full = table->kept_bytes > MOST_KEPT_BYTES;
+    if (table->is_full || !nbp_string_peek(peek, code->co_qualname, &table->name) ||
+        !nbp_string_peek(peek, code->co_filename, &table->file)) {
+        return NULL;
+    }
+    nbp_code_info info = {.name = nbp_names_keep(&table->names, table->name.text),
+                          .file = nbp_names_keep(&table->names, table->file.text),
+                          .plan = plan,
+                          .first_line = code->co_firstlineno,
+                          .origin = nbp_origins_find(table->origins, table->file.text),
+                          .role = nbp_role_of(table->file.text, table->name.text),
+                          .is_coroutine = code->co_flags & CO_COROUTINE};
+    bool is_whole =
+        info.name && info.file &&
+        (!nbp_code_is_own(&info) || copy_line_table(table, peek, code->co_linetable, &info));
+    return is_whole ? keep(table, &info) : NULL;
+}
+
+/* The address alone may have passed to other code since the last sample. */
+static uint64_t address_key(const void *address, const PyCodeObject *code, const nbp_plan *plan) {
+    uint64_t key = nbp_map_mix((uintptr_t)address, (uintptr_t)plan);
+    key = nbp_map_mix(nbp_map_mix(key, (uintptr_t)code->co_qualname), (uintptr_t)code->co_filename);
+    return nbp_map_mix(
+        nbp_map_mix(key, (uintptr_t)code->co_linetable),
+        nbp_map_pair((uint32_t)code->co_firstlineno, (uint32_t)code->ob_base.ob_size));
+}
+
+nbp_code_info *nbp_code_table_find(nbp_code_table *table, nbp_peek *peek, const void *address,
+                                   const nbp_plan *plan) {
+    PyCodeObject copy;
+    const PyCodeObject *code = peek ? &copy : address;
+    if ((peek &&
+         !nbp_peek_read_alone(peek, address, &copy, offsetof(PyCodeObject, co_weakreflist))) ||
+        code->ob_base.ob_base.ob_type != &PyCode_Type) {
+        return NULL;
+    }
+    uint64_t key = address_key(address, code, plan);
+    nbp_code_info *info = (nbp_code_info *)(uintptr_t)nbp_map_get(&table->by_address, key);
+    if (!info && (info = describe(table, peek, code, plan))) {
+        if (table->by_address.count >= MOST_ADDRESSES) {
+            nbp_map_clear(&table->by_address);
+        }
+        nbp_map_put(&table->by_address, key, (uintptr_t)info);
+    }
+    return info;
+}

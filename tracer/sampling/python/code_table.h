@@ -1,0 +1,51 @@
+/* What the sampler knows of each code object that it has seen on a stack.
+ *
+ * It keeps none alive, and any may be freed at any moment. So it copies what it needs, through an
+ * nbp_peek. Needs nbp_threads_lock, and no GIL. All its memory is in an arena. */
+#ifndef NBP_TRACER_SAMPLING_PYTHON_CODE_TABLE_H
+#define NBP_TRACER_SAMPLING_PYTHON_CODE_TABLE_H
+
+#include "tracer/cpython/strings.h"
+
+#include "tracer/calls/origins.h"
+#include "tracer/lines/plan/plan.h"
+#include "tracer/sampling/roles.h"
+
+/* It lives as long as the arena. Code objects that are alike in all of this share one. */
+typedef struct {
+    const char *name, *file;
+    const nbp_plan *plan;      /* NULL unless it is traced */
+    const uint8_t *line_table; /* of own code alone */
+    size_t line_table_bytes;
+    int32_t first_line;
+    uint32_t id;       /* from 1 */
+    uint32_t function; /* in the call tree of --sample; 0 until it is needed */
+    nbp_origin origin;
+    nbp_role role;
+    bool is_coroutine;
+} nbp_code_info;
+
+/* The cell is own code under whatever name it was compiled. A library that -f traces is not. */
+static inline bool nbp_code_is_own(const nbp_code_info *info) {
+    return info->origin == NBP_ORIGIN_OWN || (info->plan && info->plan->is_top_level);
+}
+
+typedef struct {
+    const nbp_origins *origins;
+    nbp_map by_address, by_content;
+    nbp_names names;
+    size_t kept_bytes;
+    bool is_full;
+    nbp_utf8_buffer name, file; /* here, since the thread that asks may have a small stack */
+    uint8_t *scratch;           /* for a line table */
+    size_t scratch_bytes;
+} nbp_code_table;
+
+void nbp_code_table_init(nbp_code_table *table, const nbp_origins *origins, nbp_arena *arena);
+
+/* NULL for what is not a code object any more, and when there is no room. With a NULL `peek`, the
+ * caller knows that it is alive. */
+nbp_code_info *nbp_code_table_find(nbp_code_table *table, nbp_peek *peek, const void *address,
+                                   const nbp_plan *plan);
+
+#endif

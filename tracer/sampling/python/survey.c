@@ -1,0 +1,189 @@
+#include "tracer/sampling/python/survey.h"
+
+#include "tracer/recording/clock.h"
+
+enum {
+    SAMPLES_UNTIL_DORMANT = 8,
+    DORMANT_PER_SAMPLE = 24,
+};
+
+static void add_thread(nbp_survey *survey, const void *state, uint64_t state_id, long thread_id,
+                       bool is_new) {
+    nbp_surveyed_thread *added = nbp_array_push(&survey->threads);
+    bool is_cell_thread = state_id == survey->cell_state_id;
+    if (added) {
+        *added = (nbp_surveyed_thread){.state = state,
+                                       .state_id = state_id,
+                                       .activity.thread_id = thread_id,
+                                       .sighting = {.activity = NBP_WAITS_FOR_LOCK,
+                                                    .is_cell_thread = is_cell_thread,
+                                                    .has_run = is_new || is_cell_thread},
+                                       .probe_ticks = is_new ? 0 : -1,
+                                       .still_samples =
+                                           is_new || is_cell_thread ? 0 : SAMPLES_UNTIL_DORMANT};
+    }
+}
+
+void nbp_survey_begin(nbp_survey *survey, nbp_arena *arena) {
+    const PyThreadState *own = PyThreadState_Get();
+    survey->threads.arena = arena;
+    survey->interpreter = own->interp;
+    survey->can_read_status = nbp_interpreter_status_is_readable();
+    survey->gil.start = (uintptr_t)nbp_runtime_state(&survey->gil.size_bytes);
+    survey->cell_state_id = own->id;
+    survey->newest_state_id = PyInterpreterState_ThreadHead(own->interp)->id;
+    nbp_threads_lock(); /* for the arena */
+    for (PyThreadState *state = PyInterpreterState_ThreadHead(own->interp); state;
+         state = PyThreadState_Next(state)) {
+        add_thread(survey, state, state->id, (long)state->native_thread_id, false);
+    }
+    nbp_threads_unlock();
+}
+
+/* The list has the newest first. Its ids must fall, so a stale one cannot lead in a ring. */
+static void add_new_threads(nbp_survey *survey) {
+    uint64_t known_id = survey->newest_state_id, below_id = UINT64_MAX;
+    for (const void *state = nbp_frames_first_state(survey->interpreter); state;) {
+        nbp_peeked_stack peeked;
+        nbp_frames_peek(&peeked, &survey->peek, state);
+        if (peeked.id <= known_id || peeked.id >= below_id || peeked.id - known_id > UINT32_MAX) {
+            return;
+        }
+        nbp_threads_lock();
+        add_thread(survey, state, peeked.id, peeked.native_id, true);
+        nbp_threads_unlock();
+        survey->newest_state_id = Py_MAX(survey->newest_state_id, peeked.id);
+        below_id = peeked.id;
+        state = peeked.next_state;
+    }
+}
+
+/* The thread writes these as it pleases, and a value that is a moment old does no harm. */
+__attribute__((no_sanitize("thread"))) static int64_t probe_ticks_of(const nbp_thread *record) {
+    return record->probe_ticks + record->call_probe_ticks - record->delay.ticks;
+}
+
+/* Probes report their cost in lumps, so what one sample cannot take goes to the next. */
+static void read_probes(nbp_surveyed_thread *thread, int64_t weight_ticks) {
+    const nbp_thread *record = nbp_thread_with_id(thread->activity.thread_id);
+    thread->sighting.where.path = record ? nbp_thread_call_path(record) : 0;
+    int64_t ticks = record ? probe_ticks_of(record) : 0;
+    thread->owed_probe_ticks +=
+        thread->probe_ticks < 0 ? 0 : Py_MAX(ticks - thread->probe_ticks, 0);
+    thread->probe_ticks = ticks;
+    int64_t taken_ticks = Py_MIN(thread->owed_probe_ticks, weight_ticks * 9 / 10);
+    thread->owed_probe_ticks -= taken_ticks;
+    thread->sighting.probe_share = weight_ticks ? (double)taken_ticks / (double)weight_ticks : 0;
+}
+
+/* Returns whether its top frame has moved. A torn stack leaves the last sighting as it is. */
+static bool read_stack(nbp_survey *survey, nbp_surveyed_thread *thread, int64_t weight_ticks) {
+    nbp_peeked_stack peeked;
+    nbp_frames_peek(&peeked, &survey->peek, thread->state);
+    if (peeked.id != thread->state_id) {
+        thread->has_ended = true;
+        return false;
+    }
+    /* A thread's state is made before the thread, with its maker's id or with none. */
+    if (peeked.native_id != thread->activity.thread_id) {
+        thread->activity = (nbp_thread_activity){.thread_id = peeked.native_id};
+    }
+    nbp_stack_reader *reader = survey->reader;
+    nbp_sighting *seen = &thread->sighting;
+    uintptr_t before = thread->position;
+    nbp_threads_lock();
+    bool is_whole =
+        nbp_stack_reader_read(reader, &peeked.stack, &survey->peek, seen->is_cell_thread);
+    thread->position = reader->frames.count ? (uintptr_t)reader->frames.items[0].address +
+                                                  reader->frames.items[0].unit
+                                            : 0;
+    if (is_whole) {
+        seen->where = nbp_stack_reader_whereabouts(reader, survey->frames);
+        seen->where.is_machinery |= !reader->frames.count;
+    }
+    if (survey->has_probes) {
+        read_probes(thread, weight_ticks);
+        seen->where.path = survey->callees ? seen->where.path : 0;
+    } else if (is_whole && survey->callees && nbp_takes_part(seen)) {
+        seen->where.path = nbp_stack_reader_path(reader, survey->callees);
+    }
+    nbp_threads_unlock();
+    return thread->position != before;
+}
+
+static bool look_at(nbp_survey *survey, nbp_surveyed_thread *thread, int64_t now_ns,
+                    int64_t weight_ticks) {
+    nbp_thread_activity *activity = &thread->activity;
+    if (activity->thread_id && !nbp_activity_read_clock(activity, now_ns)) {
+        thread->has_ended = true;
+        return false;
+    }
+    bool stood_still = nbp_activity_stood_still(activity);
+    thread->still_samples = stood_still             ? thread->still_samples + 1
+                            : activity->interval_ns ? 0
+                                                    : thread->still_samples;
+    thread->sighting.has_run |= activity->used_ns > 0;
+    thread->sighting.probe_share = 0;
+    return (!stood_still || !thread->position) && read_stack(survey, thread, weight_ticks);
+}
+
+static void classify(nbp_survey *survey, nbp_surveyed_thread *thread) {
+    nbp_sighting *seen = &thread->sighting;
+    if (!thread->position || !(seen->has_run || seen->where.chain)) {
+        return;
+    }
+    bool took_part = nbp_takes_part(seen);
+    nbp_activity_classify(&thread->activity, survey->gil, seen->holds_gil);
+    seen->activity = thread->activity.activity;
+    seen->core_share = thread->activity.core_share;
+    if (!took_part && nbp_takes_part(seen)) {
+        read_stack(survey, thread,
+                   0); /* for its call path, which gives each function on it a row */
+    }
+}
+
+static void drop_ended(nbp_survey *survey) {
+    size_t kept = 0;
+    for (size_t at = 0; at < survey->threads.count; at++) {
+        if (!survey->threads.items[at].has_ended && kept++ != at) {
+            survey->threads.items[kept - 1] = survey->threads.items[at];
+        }
+    }
+    survey->threads.count = kept;
+}
+
+long nbp_survey_look(nbp_survey *survey, int64_t weight_ticks) {
+    nbp_peek_reset(&survey->peek);
+    nbp_interpreter_status status = survey->can_read_status
+                                        ? nbp_interpreter_status_of(survey->interpreter)
+                                        : (nbp_interpreter_status){0};
+    add_new_threads(survey);
+    int64_t now_ns = nbp_monotonic_ns();
+    long moving = 0;
+    size_t count = survey->threads.count, first = survey->next_dormant,
+           dormant_left = DORMANT_PER_SAMPLE;
+    for (size_t step = 0; step < count; step++) {
+        size_t at = (first + step) % count;
+        nbp_surveyed_thread *thread = &survey->threads.items[at];
+        nbp_sighting *seen = &thread->sighting;
+        seen->holds_gil = thread->state == status.gil_holder;
+        seen->collects_garbage = seen->holds_gil && status.is_collecting;
+        bool is_dormant = thread->still_samples >= SAMPLES_UNTIL_DORMANT && !seen->is_cell_thread &&
+                          !seen->holds_gil;
+        if ((thread->is_looked_at = !is_dormant || dormant_left)) {
+            dormant_left -= is_dormant;
+            survey->next_dormant = is_dormant ? at + 1 : survey->next_dormant;
+            bool has_moved = look_at(survey, thread, now_ns, weight_ticks);
+            moving =
+                has_moved && (!moving || seen->holds_gil) ? thread->activity.thread_id : moving;
+        }
+    }
+    drop_ended(survey);
+    /* Last, because it can be slow, and the stacks should all be of one moment. */
+    for (size_t at = 0; at < survey->threads.count; at++) {
+        if (survey->threads.items[at].is_looked_at) {
+            classify(survey, &survey->threads.items[at]);
+        }
+    }
+    return moving;
+}

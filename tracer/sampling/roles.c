@@ -1,0 +1,46 @@
+#include "tracer/sampling/roles.h"
+
+#include "base/array.h"
+
+#include <string.h>
+
+static const struct {
+    const char *file_part, *name_end;
+    nbp_role role;
+} roles[] = {
+    {"importlib._bootstrap>", "_find_and_load", NBP_ROLE_IMPORTS},
+    {"importlib._bootstrap>", "_exec", NBP_ROLE_IMPORTS}, /* a reload */
+    {"/numba/core/dispatcher.py", "._compile_for_args", NBP_ROLE_COMPILES},
+    {"/numba/core/dispatcher.py", ".compile", NBP_ROLE_COMPILES},
+    {"/numba/np/ufunc/", "._compile_for_argtys", NBP_ROLE_COMPILES},
+    {"/numba/np/ufunc/ufuncbuilder.py", ".compile", NBP_ROLE_COMPILES},
+    {"/cuda/dispatcher.py", ".compile", NBP_ROLE_COMPILES}, /* numba's */
+    {"/torch/_dynamo/convert_frame.py", "_compile", NBP_ROLE_COMPILES},
+    {"/torch/_inductor/compile_fx.py", "", NBP_ROLE_COMPILES}, /* the backward pass, on first use */
+    {"/triton/compiler/compiler.py", "compile", NBP_ROLE_COMPILES},
+    {"/jax/_src/compiler.py", "", NBP_ROLE_COMPILES},
+    {"/jax/_src/pjit.py", "_create_pjit_jaxpr", NBP_ROLE_COMPILES},
+    {"/jax/_src/pjit.py", "_trace_for_jit", NBP_ROLE_COMPILES},
+    {"/jax/_src/pjit.py", "_resolve_and_lower", NBP_ROLE_COMPILES},
+    {"/jax/_src/interpreters/pxla.py", "MeshComputation.compile", NBP_ROLE_COMPILES},
+    {"/cupy/cuda/compiler.py", "", NBP_ROLE_COMPILES},
+    {"/pyopencl/__init__.py", "Program.build", NBP_ROLE_COMPILES},
+    {"/pyopencl/__init__.py", "Program.compile", NBP_ROLE_COMPILES},
+    {"asyncio", "_run_once", NBP_ROLE_TURNS_LOOP}, /* also nest_asyncio's */
+    {"/selectors.py", ".select", NBP_ROLE_SELECTS},
+    {"/asyncio/runners.py", "Runner.run", NBP_ROLE_IDLES_LOOP}, /* on uvloop, which has no frames */
+    {"/trio/_core/_io_epoll.py", ".get_events", NBP_ROLE_IDLES_LOOP},
+};
+
+nbp_role nbp_role_of(const char *file, const char *qualified_name) {
+    size_t name_bytes = strlen(qualified_name);
+    for (size_t at = 0; at < NBP_COUNT(roles); at++) {
+        size_t end_bytes = strlen(roles[at].name_end);
+        if (end_bytes <= name_bytes &&
+            strcmp(qualified_name + name_bytes - end_bytes, roles[at].name_end) == 0 &&
+            strstr(file, roles[at].file_part)) {
+            return roles[at].role;
+        }
+    }
+    return NBP_NO_ROLE;
+}
