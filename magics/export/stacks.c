@@ -2,8 +2,10 @@
 
 #include "magics/export/formats.h"
 #include "magics/export/tree_walk.h"
+#include "tracer/profile/line_index.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 static void add_frame(nbp_stacks *stacks, nbp_stack_frame frame) {
@@ -72,8 +74,26 @@ static void add_functions(nbp_stacks *stacks, const nbp_profile *profile) {
     nbp_map_free(&roots);
 }
 
-/* Each line stands on its file. */
-static void add_lines(nbp_stacks *stacks, const nbp_profile *profile) {
+static void add_line(nbp_stacks *stacks, int64_t parent, const char *file, int64_t line,
+                     const char *source, nbp_figures weights) {
+    add_node(stacks, parent, stacks->frames.count, weights);
+    add_frame(stacks, (nbp_stack_frame){source + strspn(source, " \t"), file, line});
+}
+
+/* A traced line, and the sampled time under it. */
+typedef struct {
+    int64_t node, inner_ns;
+} caller;
+
+static bool is_inner(const nbp_profile *profile, const int64_t *traced, int64_t frame) {
+    const nbp_line_row *row =
+        frame >= 0 && traced[frame] >= 0 ? &profile->lines.items[traced[frame]] : NULL;
+    return row && (row->file != profile->frames.items[frame].file ||
+                   row->line != profile->frames.items[frame].line);
+}
+
+/* Each traced line stands on its file. */
+static void add_traced_lines(nbp_stacks *stacks, const nbp_profile *profile, caller *callers) {
     size_t file_node = 0;
     for (size_t at = 0; at < profile->lines.count; at++) {
         const nbp_line_row *row = &profile->lines.items[at];
@@ -82,12 +102,72 @@ static void add_lines(nbp_stacks *stacks, const nbp_profile *profile) {
             add_frame(stacks, (nbp_stack_frame){row->file, NULL, NBP_NONE});
             add_node(stacks, NBP_NONE, file_node, nbp_no_figures());
         }
-        if (has_any_weight(&row->figures)) {
-            const char *code = row->source + strspn(row->source, " \t");
-            add_frame(stacks, (nbp_stack_frame){code, row->file, row->line});
-            add_node(stacks, (int64_t)file_node, stacks->nodes.count, row->figures);
+        if (has_any_weight(&row->figures) || callers[at].inner_ns) {
+            callers[at].node = (int64_t)stacks->nodes.count;
+            add_line(stacks, (int64_t)file_node, row->file, row->line, row->source, row->figures);
         }
     }
+}
+
+/* Frames that differ only in the expression that they ran share a node. Fills `nodes`. */
+static void add_inner_lines(nbp_stacks *stacks, const nbp_profile *profile, const int64_t *traced,
+                            const caller *callers, int64_t *nodes) {
+    nbp_map seen = {0};
+    for (size_t at = 0; at < profile->frames.count && !stacks->failed; at++) {
+        const nbp_frame_row *frame = &profile->frames.items[at];
+        if (traced[at] < 0 || !callers[traced[at]].inner_ns) {
+            continue;
+        }
+        if (!is_inner(profile, traced, (int64_t)at)) {
+            nodes[at] = callers[traced[at]].node;
+            continue;
+        }
+        uint64_t key =
+            nbp_line_key(frame->file, frame->line) + ((uint64_t)nodes[frame->parent] << 32);
+        if (!nbp_map_get(&seen, key)) {
+            add_line(stacks, nodes[frame->parent], frame->file, frame->line, frame->source,
+                     nbp_no_figures());
+            stacks->failed |= !nbp_map_put(&seen, key, stacks->nodes.count);
+        }
+        nodes[at] = (int64_t)nbp_map_get(&seen, key) - 1;
+    }
+    nbp_map_free(&seen);
+}
+
+/* Inner lines take their time out of the traced line's. They can have more than its self time only
+ * where it awaited them. */
+static void add_lines(nbp_stacks *stacks, const nbp_profile *profile) {
+    int64_t *traced = nbp_traced_lines_of_frames(profile);
+    int64_t *nodes = calloc(profile->frames.count + 1, sizeof *nodes);
+    caller *callers = calloc(profile->lines.count + 1, sizeof *callers);
+    stacks->failed |= !traced || !nodes || !callers;
+    const nbp_moment_row *moments = profile->moments.items;
+    for (size_t at = 0; at < profile->moments.count && !stacks->failed; at++) {
+        if (is_inner(profile, traced, moments[at].frame)) {
+            caller *above = &callers[traced[moments[at].frame]];
+            above->inner_ns = nbp_plus(above->inner_ns, moments[at].ns);
+        }
+    }
+    if (!stacks->failed) {
+        add_traced_lines(stacks, profile, callers);
+        add_inner_lines(stacks, profile, traced, callers, nodes);
+    }
+    for (size_t at = 0; at < profile->moments.count && !stacks->failed; at++) {
+        int64_t frame = moments[at].frame;
+        if (is_inner(profile, traced, frame) && moments[at].ns > 0) {
+            const nbp_figures *own = &profile->lines.items[traced[frame]].figures;
+            const caller *above = &callers[traced[frame]];
+            int64_t ns =
+                nbp_portion(moments[at].ns, nbp_plus(own->self_ns, own->await_ns), above->inner_ns);
+            int64_t *from_ns = &stacks->nodes.items[above->node].weights.self_ns;
+            int64_t *to_ns = &stacks->nodes.items[nodes[frame]].weights.self_ns;
+            *from_ns = nbp_minus(*from_ns, ns);
+            *to_ns = nbp_plus(*to_ns, ns);
+        }
+    }
+    free(traced);
+    free(nodes);
+    free(callers);
 }
 
 /* The forward pass on the host. A layer's own time is what its children leave. */

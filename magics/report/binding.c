@@ -74,7 +74,7 @@ static bool highlight_in_python(void *function, const char *source, size_t size_
 static PyObject *render(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *keywords) {
     static char *names[] = {"data",      "format",    "view",  "sort",   "limit",
                             "depth",     "min_share", "width", "colour", "max_bytes",
-                            "highlight", "before",    "noise", NULL};
+                            "highlight", "before",    "noise", "said",   NULL};
     nbp_report_request request = NBP_DEFAULT_REQUEST;
     nbp_profile *profile, *before = NULL;
     const char *format, *view = NULL, *sort = NULL;
@@ -83,10 +83,10 @@ static PyObject *render(PyObject *Py_UNUSED(module), PyObject *arguments, PyObje
     int in_colour = 0;
     double noise_percent = NBP_USUAL_NOISE_PERCENT;
     if (!PyArg_ParseTupleAndKeywords(
-            arguments, keywords, "O&s|$zzO&O&O&npnOO&d", names, nbp_profile_from_python, &profile,
+            arguments, keywords, "O&s|$zzO&O&O&npnOO&ds", names, nbp_profile_from_python, &profile,
             &format, &view, &sort, optional_count, &request.limit, optional_count, &request.depth,
             optional_real, &request.min_share, &width, &in_colour, &max_bytes, &highlight,
-            optional_profile, &before, &noise_percent) ||
+            optional_profile, &before, &noise_percent, &request.said) ||
         !choose_all(&request, format, view, sort)) {
         return NULL;
     }

@@ -18,6 +18,8 @@ static const struct {
     {nbp_write_lines, LINES, 0},
     {nbp_write_layers, FUNCTIONS | LAYERS, LINES},
     {nbp_write_functions, FUNCTIONS, 0},
+    {nbp_write_sampled_lines, FUNCTIONS, 0},
+    {nbp_write_hottest_path, FUNCTIONS, LINES},
     {nbp_write_flame_graph, FUNCTIONS, 0},
     {nbp_write_devices, LINES, FUNCTIONS},
     {nbp_write_dispatches, LINES, FUNCTIONS},
@@ -43,6 +45,11 @@ static void write_parts(nbp_writer *writer, const void *subject) {
 
 void nbp_render_profile(const nbp_profile *profile, const nbp_report_request *request,
                         nbp_text *out) {
-    nbp_totals totals = nbp_total_up(profile);
-    nbp_write_report(write_parts, &totals, request, out);
+    nbp_totals totals = {0};
+    if (nbp_total_up(&totals, profile)) {
+        nbp_write_report(write_parts, &totals, request, out);
+    } else {
+        out->failed = true;
+    }
+    nbp_totals_free(&totals);
 }

@@ -42,6 +42,7 @@ typedef struct {
     size_t max_bytes;           /* rows are left out until it fits; 0 for any size */
     nbp_highlighter *highlight; /* may be NULL */
     void *highlight_context;
+    const char *said; /* the text of a report above, whose notes are not repeated; may be NULL */
 } nbp_report_request;
 
 #define NBP_DEFAULT_REQUEST                                                                        \

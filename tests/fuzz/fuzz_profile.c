@@ -19,7 +19,7 @@ static nbp_report_request any_request(nbp_report_format format) {
     nbp_report_request request = NBP_DEFAULT_REQUEST;
     request.format = format;
     if (choose(2)) {
-        request.view = choose(NBP_SHOW_SUMMARY + 1);
+        request.view = choose(NBP_SHOW_OUTPUTS + 1);
         request.order = choose(NBP_BY_NAME + 1);
         request.limit = choose(2) ? NBP_NONE : 1 + choose(4);
         request.depth = choose(2) ? NBP_NONE : 1 + choose(3);

@@ -7,6 +7,7 @@ from nbprof._results._profile import Profile, merge
 
 MS = 1_000_000
 CELL = "<ipython-input-1-abc>"
+EARLIER = "<ipython-input-3-def>"
 PANDAS = "/venv/lib/python3.13/site-packages/pandas/core/"
 
 
@@ -45,6 +46,49 @@ def call(parent, function, calls, self_ms, total_ms, line=None):
 def operation(name, line, count, device_ms, kind="kernel"):
     place = {"file": CELL, "line": line, "device": "Test GPU"}
     return {"name": name, "kind": kind, "count": count, "device_ns": int(device_ms * MS)} | place
+
+
+def frame(source, line, running=None, parent=None, file=CELL, **more):
+    """`running` is the part of `source` that the samples fell on."""
+    start = source.encode().index(running.encode()) if running else None
+    span = {"column": start, "end_column": start + len(running.encode())} if running else {}
+    names = {"file": file, "source": source, "function": "<cell>" if file == CELL else "helper"}
+    return {"parent": parent, "line": line, "cell": 1 if file == CELL else 3} | names | span | more
+
+
+def moments(*rows):
+    """Each row is a frame's index, a cause and milliseconds, with one sample for each."""
+    return [{"frame": at, "cause": cause, "ns": int(ms * MS), "samples": int(ms)} for at, cause, ms in rows]
+
+
+def causes(cpu=0, gc=0, gil=0, blocked=0, process_cpu=None):
+    figures = {"cpu": cpu, "gc": gc, "gil": gil, "blocked": blocked, "process_cpu": process_cpu or cpu}
+    return {f"{name}_ns": int(ms * MS) for name, ms in figures.items()}
+
+
+def explained(**more):
+    """A cell that calls functions of an earlier one, and then draws a figure."""
+    slow = '    frame["day"] = frame["at"].dt.strftime("%d %b %Y, %H hours")'
+    typed = ["%%line_profile", "totals = report(orders)", "model = fit(totals)", "time.sleep(0.1)"]
+    frames = [
+        frame(typed[1], 2, "report(orders)"),
+        frame("    return label(frame)", 8, "label(frame)", 0, EARLIER, function="report"),
+        frame(slow, 5, slow[19:], 1, EARLIER, function="label"),
+        frame("    rows = [[n] for n in frame]", 4, None, 1, EARLIER, function="label"),
+        frame(typed[2], 3, "fit(totals)"),
+        frame(typed[3], 4, typed[3]),
+    ]
+    sampled = moments((2, "cpu", 500), (3, "cpu", 50), (3, "gc", 150), (4, "cpu", 200), (5, "blocked", 100))
+    traced = lines(
+        typed[0],
+        (typed[1], 1, 700, causes(700, gc=150)),
+        (typed[2], 1, 200, causes(200, process_cpu=780)),
+        (typed[3], 1, 100, causes(blocked=100)),
+    )
+    inner = [(slow, None, 500, {"line": 5, "cell": 3}), (frames[3]["source"], None, 200, {"line": 4, "cell": 3})]
+    tables = {"lines": traced, "inner_lines": lines(*inner, file=EARLIER), "frames": frames}
+    tables |= {"moments": [*sampled, {"cause": "output", "ns": 250 * MS}], "output_ns": 250 * MS}
+    return profile(1000, **{name: rows for name, rows in (tables | more).items() if rows is not None})
 
 
 def stacked(apply_ms=600):

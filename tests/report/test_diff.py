@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -93,6 +94,41 @@ def test_long_cell_shows_only_what_moved():
     assert "value_10 " in shown and "value_4000 " in shown and "3,989 more lines" in shown and len(shown) < 2000
 
 
+def test_each_edited_line_stands_with_what_it_replaced():
+    before = cell(("rows = load('a.csv')", 100), ("for row in rows:", 5), ("    total += slow(row)", 600), ("end()", 9))
+    after = cell(("# faster", 0), ("total = quick(table)", 50), ("rows = load('a.parquet')", 10), ("end()", 9))
+    shown = str(diff(before, after))
+    assert "`total += slow(row)` became `total = quick(table)`, which takes less time, by 550 ms." in shown
+    assert re.search(r"-550 ms +12× faster  total = quick\(table\)\n +was: total \+= slow\(row\)", shown)
+    assert re.search(r"-90.0 ms +10× faster  rows = load\('a.parquet'\)\n +was: rows = load\('a.csv'\)", shown)
+    assert "gone  for row in rows:" in shown
+
+
+def test_the_greatest_change_in_time_is_stressed_and_not_the_greatest_ratio():
+    compared = diff(cell(("minor()", 50), ("major()", 2000)), cell(("minor()", 0.1), ("major()", 1000)))
+    [stressed] = re.findall(r"<tr class='hot'>.*", compared._repr_mimebundle_()["text/html"])
+    assert "major" in stressed and "`major()` takes less time" in str(compared)
+
+
+def test_inner_lines_causes_and_outputs_are_compared():
+    def run(source, ms, gc_ms, output_ms):
+        inner = lines((source, None, ms, {"cell": 3, "line": 5}), file=samples.EARLIER)
+        traced = lines(("report()", 1, ms, {"gc_ns": gc_ms * MS}))
+        return profile(ms, lines=traced, inner_lines=inner, output_ns=output_ms * MS)
+
+    compared = diff(run("    day = at.dt.strftime('%d')", 900, 400, 500), run("    day = at.dt.day", 100, 0, 0))
+    assert [row.verdict for row in compared.inner_lines] == ["gone", "new"]
+    assert (compared.lines[0].before_gc_ns, compared.lines[0].gc_ns_verdict) == (400 * MS, "less")
+    assert (compared.before_ns, compared.after_ns) == (1400 * MS, 100 * MS)
+    assert "`day = at.dt.strftime('%d')` became `day = at.dt.day`" in str(compared)
+    assert "day = at.dt.day  In[3], line 5" in str(compared) and "The outputs took 500 ms before" in str(compared)
+
+
+def test_what_an_earlier_release_did_not_measure_is_not_a_change():
+    compared = diff(profile(1000, lines=samples.explained()._data.rows("lines")), samples.explained())
+    assert (compared.verdict, compared.inner_lines) == ("same", [])
+
+
 def test_notebook_gets_both_forms():
     parts = diff(samples.stacked(600), samples.stacked(110))._repr_mimebundle_()
     assert all("5.5× faster" in parts[kind].replace("\xa0", " ") for kind in ("text/plain", "text/html"))
@@ -136,6 +172,6 @@ def test_real_cell_before_and_after_an_edit(kernel):
     shown = kernel.run("(change := nbprof.diff(*nbprof.history()[-2:]))").result
     before_ns, after_ns = kernel.evaluate("[change.before_ns, change.after_ns]")
     assert before_ns > 590 * MS and after_ns > 9 * MS and before_ns != after_ns
-    assert "gone  time.sleep(0.6)" in shown and "new  time.sleep(0.01)" in shown
+    assert "time.sleep(0.01)\n" in shown and "was: time.sleep(0.6)" in shown
     if after_ns < before_ns / 2:  # which only a stalled machine prevents
         assert "faster" in shown.split(":")[0]

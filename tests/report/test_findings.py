@@ -7,22 +7,7 @@ import pytest
 import nbprof
 from nbprof._results import _report
 from report import samples
-from report.samples import CELL, MS, function, lines, operation, profile
-
-EARLIER = "<ipython-input-3-def>"
-
-
-def frame(source, line, running=None, parent=None, file=CELL, **more):
-    """`running` is the part of `source` that the samples fell on."""
-    start = source.encode().index(running.encode()) if running else None
-    span = {"column": start, "end_column": start + len(running.encode())} if running else {}
-    names = {"file": file, "source": source, "function": "<cell>" if file == CELL else "helper"}
-    return {"parent": parent, "line": line, "cell": 1 if file == CELL else 3} | names | span | more
-
-
-def moments(*rows):
-    """Each row is a frame's index, a cause and milliseconds, with one sample for each."""
-    return [{"frame": at, "cause": cause, "ns": int(ms * MS), "samples": int(ms)} for at, cause, ms in rows]
+from report.samples import EARLIER, MS, frame, function, lines, moments, operation, profile
 
 
 def inner(source, line, *figures):
@@ -132,7 +117,7 @@ def test_a_short_cell_has_its_lines_times_and_a_cause_only_if_samples_agree(samp
 
 
 def test_noise_is_no_finding():
-    assert opening(profile(0.1, output_ns=MS, lines=lines(("n = 1", 1, 0.005)))) == "Took 1.10 ms."
+    assert opening(profile(0.1, output_ns=MS, lines=lines(("n = 1", 1, 0.005)))) == "Took 100 µs."
     assert profile(2, frames=[frame("n = 1", 1)], moments=moments((0, "cpu", 2))).findings == []
     assert nbprof.Profile().findings == []
 

@@ -93,7 +93,7 @@ def test_console_prints_the_text_and_capture_takes_it_as_an_output(tmp_path):
     (tmp_path / "cells.ipy").write_text(
         "from nbprof._results import _report\n"
         "from nbprof._core.profile import empty\n"
-        "show = lambda: _report.show(empty(), None, _report.Style())\n"
+        "show = lambda: _report.show(empty(), None, _report.Style()) and None\n"
         "show()\n"
         "get_ipython().run_cell_magic('capture', 'kept', 'show()')\n"
         "print(repr(kept.stdout), [sorted(output.data) for output in kept.outputs])\n"

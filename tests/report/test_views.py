@@ -13,6 +13,7 @@ from report.samples import function, lines, profile
 EXPECTED = {
     "stacked": samples.stacked,
     "device": samples.on_a_device,
+    "explained": samples.explained,
     "routed": samples.routed,
     "merged": samples.merged,
     "sampled": samples.sampled,
@@ -53,7 +54,7 @@ def test_decorators_wrapper_is_not_blamed():
     functions += [function("title", 1, 8, 98, file=library), function("map_each", 1, 90, file=None)]
     paths = [samples.call(at - 1 if at else None, at, 1, ms, 100 - at) for at, ms in enumerate((1, 1, 8, 90))]
     report = text(profile(100, functions=functions, call_paths=paths))
-    assert "98% went to `title`" in report and "<cell> → wrapper → title → map_each" in report
+    assert "98% went to `title`" in report and "<cell> → title (" in report
 
 
 def test_shares_leave_out_the_probes_and_say_so():
@@ -66,7 +67,7 @@ def test_shares_of_threads_add_up():
     assert "50% went to line 1" in report and "Shares are of 200 ms, the time summed over threads" in report
 
 
-def test_stacked_reports_show_device_operations_once_and_notes_twice():
+def test_stacked_reports_show_device_operations_once_and_each_view_alone_has_the_notes():
     device = samples.on_a_device()._data
     tables = {name: device.rows(name) for name in ("lines", "device_ops", "devices")}
     both = profile(100, notes=["A note."], functions=[function("<cell>", 1, 100)], **tables)
@@ -108,12 +109,12 @@ def test_functions_sort(sort, first):
     assert first in text(samples.stacked(), "functions", sort=sort).split("built-ins\n")[1].split("\n")[0]
 
 
-def test_limit_counts_functions_of_both_groups_and_keeps_one_of_your_own():
+def test_limit_counts_functions_of_both_groups_and_keeps_one_of_each():
     report = text(samples.many_functions(50), limit=3)
-    assert re.findall(r"function_(\d+) ", report.split("Calls")[1]) == ["50", "49", "48"]
-    assert "47 more functions" in report
-    assert re.search(r"Your code\n.*<cell>", report)
-    assert "48 more functions" in text(samples.many_functions(50), limit=3, sort="total")
+    assert re.findall(r"function_(\d+) ", report.split("Calls")[1]) == ["50", "49"]
+    assert "48 more functions" in report
+    assert re.search(r"Your code.*\n.*<cell>", report)
+    assert "47 more functions" in text(samples.many_functions(50), limit=3, sort="self")
 
 
 def test_layer_filters():

@@ -138,6 +138,10 @@ static PyObject *data_add_output(data_object *self, PyObject *arguments) {
     return self->profile->incomplete ? PyErr_NoMemory() : Py_NewRef(Py_None);
 }
 
+static PyObject *data_has_notable_output(data_object *self, PyObject *Py_UNUSED(unused)) {
+    return PyBool_FromLong(nbp_notable_output_ns(self->profile) > 0);
+}
+
 /* Sets the fields that `values` names, of `row`. */
 static bool set_fields(nbp_profile *profile, const nbp_field *fields, void *row, PyObject *values) {
     PyObject *name, *value;
@@ -249,6 +253,7 @@ static PyMethodDef data_methods[] = {
     {"mark_as_script", NBP_METHOD(data_mark_as_script), METH_NOARGS, NULL},
     {"add_step", NBP_METHOD(data_add_step), METH_VARARGS, NULL},
     {"add_output", NBP_METHOD(data_add_output), METH_VARARGS, NULL},
+    {"has_notable_output", NBP_METHOD(data_has_notable_output), METH_NOARGS, NULL},
     {"set_figures", NBP_METHOD(data_set_figures), METH_VARARGS | METH_KEYWORDS, NULL},
     {"set_row", NBP_METHOD(data_set_row), METH_VARARGS | METH_KEYWORDS, NULL},
     {"number_cells", NBP_METHOD(data_number_cells), METH_O, NULL},

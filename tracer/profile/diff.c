@@ -7,7 +7,7 @@
 #include "tracer/profile/diff_match.h"
 
 const char *const nbp_diff_table_names[NBP_DIFF_TABLE_COUNT] = {
-    "lines", "functions", "layers", "device_ops", "dispatches", "steps",
+    "lines", "inner_lines", "functions", "layers", "device_ops", "dispatches", "steps",
 };
 
 static nbp_change judge(int64_t before, int64_t after, double noise) {
@@ -18,15 +18,17 @@ static nbp_change judge(int64_t before, int64_t after, double noise) {
     return change;
 }
 
-static int64_t own_run_ns(const nbp_profile *profile) {
-    return nbp_plus(nbp_minus(profile->wall_ns, profile->overhead_ns), profile->device_tail_ns);
+static int64_t own_run_ns(const nbp_diff *diff, const nbp_profile *profile) {
+    bool both_have_outputs = diff->before->output_ns >= 0 && diff->after->output_ns >= 0;
+    return nbp_plus(nbp_plus(nbp_run_ns(profile), profile->device_tail_ns),
+                    both_have_outputs ? nbp_notable_output_ns(profile) : 0);
 }
 
 /* A job takes as long as its slowest rank. */
-static int64_t run_ns(const nbp_profile *profile) {
-    int64_t longest_ns = profile->per_rank.count ? 0 : own_run_ns(profile);
+static int64_t run_ns(const nbp_diff *diff, const nbp_profile *profile) {
+    int64_t longest_ns = profile->per_rank.count ? 0 : own_run_ns(diff, profile);
     for (size_t at = 0; at < profile->per_rank.count; at++) {
-        longest_ns = nbp_larger(longest_ns, own_run_ns(profile->per_rank.items[at]));
+        longest_ns = nbp_larger(longest_ns, own_run_ns(diff, profile->per_rank.items[at]));
     }
     return longest_ns;
 }
@@ -74,6 +76,7 @@ static bool add_row(nbp_diff *diff, nbp_diff_table table, const nbp_diff_item *b
         *row = (nbp_diff_row){
             .name = latest->name,
             .file = latest->file,
+            .cell = latest->cell,
             .before_line = before->line,
             .after_line = after->line,
             .before_count = before->count,
@@ -85,11 +88,28 @@ static bool add_row(nbp_diff *diff, nbp_diff_table table, const nbp_diff_item *b
     }
     for (nbp_figure_id id = 0; row && id < NBP_FIGURE_COUNT; id++) {
         const nbp_figure *figure = &nbp_figure_table[id];
-        row->figures[id] =
-            judge_row(diff, figure->unit, before->figures.of[id], after->figures.of[id],
-                      figure->scope == NBP_SCOPE_PART ? error_ns : 0, presence);
+        bool is_part = figure->scope == NBP_SCOPE_PART || figure->scope == NBP_SCOPE_SAMPLED;
+        row->figures[id] = judge_row(diff, figure->unit, before->figures.of[id],
+                                     after->figures.of[id], is_part ? error_ns : 0, presence);
     }
     return row != NULL;
+}
+
+nbp_diff_row nbp_diff_join(const nbp_diff *diff, const nbp_diff_row *gone,
+                           const nbp_diff_row *added) {
+    int64_t error_ns = nbp_combine(NBP_FIELD_ERROR, gone->figures[NBP_FIGURE_ERROR].before,
+                                   added->figures[NBP_FIGURE_ERROR].after);
+    nbp_diff_row row = *added;
+    row.replaced = gone->name;
+    row.before_line = gone->before_line;
+    row.before_count = gone->before_count;
+    row.host = judge_row(diff, NBP_IN_NS, gone->host.before, added->host.after, error_ns, NBP_SAME);
+    row.device = judge_row(diff, NBP_IN_NS, gone->device.before, added->device.after, 0, NBP_SAME);
+    for (nbp_figure_id id = 0; id < NBP_FIGURE_COUNT; id++) {
+        row.figures[id] = judge_row(diff, nbp_figure_table[id].unit, gone->figures[id].before,
+                                    added->figures[id].after, 0, NBP_SAME);
+    }
+    return row;
 }
 
 static nbp_match *keys_of(const nbp_diff_items *items) {
@@ -133,10 +153,16 @@ static bool compare_table(nbp_diff *diff, nbp_diff_table table) {
     return ok;
 }
 
+/* An earlier release's profile has none, which does not mean that its lines took no time. */
+static bool has_samples(const nbp_profile *profile) {
+    return profile->inner_lines.count || profile->moments.count;
+}
+
 bool nbp_diff_profiles(nbp_diff *diff, const nbp_profile *before, const nbp_profile *after,
                        double noise_percent, nbp_error *error) {
     static const int64_t view_of[NBP_DIFF_TABLE_COUNT] = {
         [NBP_DIFF_LINES] = NBP_VIEW_LINES,
+        [NBP_DIFF_INNER_LINES] = NBP_VIEW_LINES, /* which decides what lines are inner ones */
         [NBP_DIFF_FUNCTIONS] = NBP_VIEW_FUNCTIONS,
         [NBP_DIFF_LAYERS] = NBP_VIEW_LAYERS,
     };
@@ -145,12 +171,15 @@ bool nbp_diff_profiles(nbp_diff *diff, const nbp_profile *before, const nbp_prof
         return nbp_fail(error, NBP_ERROR_VALUE, "the '%s' profile is empty: nothing was recorded",
                         before->wall_ns <= 0 ? "before" : "after");
     }
-    int64_t before_ns = run_ns(before);
-    diff->whole = judge(before_ns, run_ns(after),
+    int64_t before_ns = run_ns(diff, before);
+    diff->whole = judge(before_ns, run_ns(diff, after),
                         fmax(noise_percent / 100 * (double)before_ns, NBP_NOISE_FLOOR_NS));
     diff->lone_views = nbp_larger(before->views, 0) ^ nbp_larger(after->views, 0);
     for (nbp_diff_table table = 0; table < NBP_DIFF_TABLE_COUNT; table++) {
-        if (!(diff->lone_views & view_of[table]) && !compare_table(diff, table)) {
+        bool is_lone =
+            diff->lone_views & view_of[table] ||
+            (table == NBP_DIFF_INNER_LINES && !(has_samples(before) && has_samples(after)));
+        if (!is_lone && !compare_table(diff, table)) {
             return nbp_fail_memory(error);
         }
     }

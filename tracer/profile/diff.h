@@ -25,9 +25,10 @@ typedef struct {
 } nbp_change;
 
 typedef struct {
-    const char *name; /* a line's source, a layer's path, or the row's name */
-    const char *file; /* may be NULL */
-    int64_t before_line, after_line, before_count, after_count;
+    const char *name;     /* a line's source, a layer's path, or the row's name */
+    const char *file;     /* may be NULL */
+    const char *replaced; /* set by a report: the source that this line was edited from */
+    int64_t cell, before_line, after_line, before_count, after_count;
     bool is_own;
     nbp_change host, device;
     nbp_change figures[NBP_FIGURE_COUNT]; /* of a line or a function */
@@ -38,7 +39,7 @@ extern const char *const nbp_diff_table_names[NBP_DIFF_TABLE_COUNT];
 typedef struct {
     const nbp_profile *before, *after; /* borrowed: the rows point into them */
     double noise_percent;
-    nbp_change whole;   /* the wall time less the probes' cost, plus the last wait for the device */
+    nbp_change whole;   /* docs/reports.md says what it covers */
     int64_t lone_views; /* the nbp_view bits that only one of the two recorded; not compared */
     /* Rows stand in the order of `after`, and one that is gone follows its old neighbour. */
     NBP_ARRAY(nbp_diff_row) tables[NBP_DIFF_TABLE_COUNT];
@@ -48,6 +49,10 @@ typedef struct {
 bool nbp_diff_profiles(nbp_diff *diff, const nbp_profile *before, const nbp_profile *after,
                        double noise_percent, nbp_error *error);
 void nbp_diff_free(nbp_diff *diff);
+
+/* One row for a line that is gone and the new line that replaced it. */
+nbp_diff_row nbp_diff_join(const nbp_diff *diff, const nbp_diff_row *gone,
+                           const nbp_diff_row *added);
 
 /* How far apart two values of one row may be, and still count as the same. */
 double nbp_diff_noise(const nbp_diff *diff, nbp_figure_unit unit, int64_t before, int64_t after);

@@ -20,6 +20,7 @@ static nbp_diff_item named(const char *name, const char *qualifier, int64_t coun
                            int64_t device_ns) {
     return (nbp_diff_item){.key = key_of(name, qualifier),
                            .name = name ? name : "",
+                           .cell = NBP_NONE,
                            .line = NBP_NONE,
                            .count = count,
                            .host_ns = host_ns,
@@ -28,15 +29,23 @@ static nbp_diff_item named(const char *name, const char *qualifier, int64_t coun
 }
 
 /* A cell's file has a new name each time that it is edited, so a line is known by its text. */
-static nbp_diff_item line_item(const nbp_profile *profile, size_t at) {
-    const nbp_line_row *row = &profile->lines.items[at];
+static nbp_diff_item item_of(const nbp_line_row *row) {
     nbp_diff_item item =
         named(row->source, NULL, row->hits, row->figures.self_ns, row->figures.self_device_ns);
     item.file = row->file;
+    item.cell = row->cell;
     item.line = row->line;
     item.figures = row->figures;
     item.is_own = true;
     return item;
+}
+
+static nbp_diff_item line_item(const nbp_profile *profile, size_t at) {
+    return item_of(&profile->lines.items[at]);
+}
+
+static nbp_diff_item inner_line_item(const nbp_profile *profile, size_t at) {
+    return item_of(&profile->inner_lines.items[at]);
 }
 
 /* A library's folder differs between machines, so only the file's own name counts. */
@@ -46,6 +55,7 @@ static nbp_diff_item function_item(const nbp_profile *profile, size_t at) {
     nbp_diff_item item =
         named(row->name, module, row->calls, row->figures.total_ns, row->figures.device_ns);
     item.file = row->file;
+    item.cell = row->cell;
     item.line = row->line;
     item.figures = row->figures;
     item.is_own = row->is_own > 0;
@@ -92,14 +102,15 @@ bool nbp_diff_gather(nbp_diff_items *items, const nbp_profile *profile, nbp_diff
         nbp_diff_item (*item)(const nbp_profile *profile, size_t at);
     } sources[NBP_DIFF_TABLE_COUNT] = {
         [NBP_DIFF_LINES] = {profile->lines.count, line_item},
+        [NBP_DIFF_INNER_LINES] = {profile->inner_lines.count, inner_line_item},
         [NBP_DIFF_FUNCTIONS] = {profile->functions.count, function_item},
         [NBP_DIFF_LAYERS] = {profile->layers.count, layer_item},
         [NBP_DIFF_DEVICE_OPS] = {profile->device_ops.count, device_op_item},
         [NBP_DIFF_DISPATCHES] = {profile->dispatches.count, dispatch_item},
         [NBP_DIFF_STEPS] = {profile->steps.count, step_item},
     };
-    /* Equal lines are told apart by their neighbours. Other rows with one key, such as lambdas or
-     * a kernel launched from two lines, have no order to go by, and are summed. */
+    /* Equal lines are told apart by their neighbours. Other rows with one key, such as lambdas,
+     * sampled lines or a kernel launched from two lines, have no order to go by, and are summed. */
     nbp_map seen = {0};
     bool ok = true;
     for (size_t at = 0; ok && at < sources[table].count; at++) {

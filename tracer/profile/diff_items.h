@@ -8,6 +8,7 @@
  * a routed call's on both sides. */
 typedef enum {
     NBP_DIFF_LINES,
+    NBP_DIFF_INNER_LINES,
     NBP_DIFF_FUNCTIONS,
     NBP_DIFF_LAYERS,
     NBP_DIFF_DEVICE_OPS,
@@ -19,7 +20,7 @@ typedef enum {
 typedef struct {
     uint64_t key; /* equal for the same row of another run */
     const char *name, *file;
-    int64_t line, count, host_ns, device_ns;
+    int64_t cell, line, count, host_ns, device_ns;
     nbp_figures figures;
     bool is_own;
 } nbp_diff_item;

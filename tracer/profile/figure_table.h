@@ -39,15 +39,15 @@
       "Wait", 4, "The part of the row's time spent blocked on the device")                         \
     X(ERROR,       error_ns,       NS,    ERROR,   SELF,  yes,  yes, no,   yes,   no,  no,         \
       "Error", 3, "The standard error of a sampled time")                                          \
-    X(CPU,         cpu_ns,         NS,    SUM,     SAMPLED, yes, yes, no,  no,    no,  no,         \
+    X(CPU,         cpu_ns,         NS,    SUM,     SAMPLED, yes, yes, no,  no,    yes, no,         \
       "", 0, "")                                                                                  \
-    X(GC,          gc_ns,          NS,    SUM,     SAMPLED, yes, yes, no,  no,    no,  no,         \
+    X(GC,          gc_ns,          NS,    SUM,     SAMPLED, yes, yes, no,  no,    yes, no,         \
       "", 0, "")                                                                                  \
-    X(GIL,         gil_ns,         NS,    SUM,     SAMPLED, yes, yes, no,  no,    no,  no,         \
+    X(GIL,         gil_ns,         NS,    SUM,     SAMPLED, yes, yes, no,  no,    yes, no,         \
       "", 0, "")                                                                                  \
-    X(BLOCKED,     blocked_ns,     NS,    SUM,     SAMPLED, yes, yes, no,  no,    no,  no,         \
+    X(BLOCKED,     blocked_ns,     NS,    SUM,     SAMPLED, yes, yes, no,  no,    yes, no,         \
       "", 0, "")                                                                                  \
-    X(PROCESS_CPU, process_cpu_ns, NS,    SUM,     SAMPLED, yes, yes, no,  no,    no,  no,         \
+    X(PROCESS_CPU, process_cpu_ns, NS,    SUM,     SAMPLED, yes, yes, no,  no,    yes, no,         \
       "", 0, "")                                                                                  \
     X(SAMPLED,     sampled_ns,     NS,    SUM,     SELF,    no,  no , no,  no,    no,  no,         \
       "", 0, "")

@@ -63,6 +63,20 @@ static inline int64_t nbp_minus(int64_t one, int64_t other) {
     return nbp_larger(nbp_larger(one, 0) - nbp_larger(other, 0), 0);
 }
 
+/* The wall time less the probes' cost. */
+static inline int64_t nbp_run_ns(const nbp_profile *profile) {
+    return nbp_minus(profile->wall_ns, profile->overhead_ns);
+}
+
+/* `amount` × `part` / `whole`, from 0 to `amount`. */
+static inline int64_t nbp_portion(int64_t amount, int64_t part, int64_t whole) {
+    if (amount <= 0 || part <= 0) {
+        return 0;
+    }
+    double scaled = (double)amount * ((double)part / (double)nbp_larger(whole, part));
+    return scaled < (double)amount ? (int64_t)scaled : amount;
+}
+
 /* A root has an empty path, and the row for ops outside any module has "-". */
 static inline bool nbp_has_path(const nbp_layer_row *layer) {
     return layer->path && *layer->path && strcmp(layer->path, "-") != 0;

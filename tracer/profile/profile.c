@@ -156,6 +156,14 @@ void nbp_profile_add_output(nbp_profile *profile, int64_t ns, const char *file, 
     }
 }
 
+int64_t nbp_notable_output_ns(const nbp_profile *profile) {
+    enum {
+        LEAST_NS = 20000000
+    };
+    int64_t ns = profile->output_ns;
+    return ns > LEAST_NS && ns > profile->wall_ns / 100 ? ns : 0;
+}
+
 void *nbp_profile_add_at(nbp_profile *profile, size_t table_offset) {
     const nbp_table *table = nbp_profile_tables;
     while (table->offset != table_offset) {

@@ -2,6 +2,8 @@
 #ifndef NBP_TRACER_PROFILE_PROFILE_H
 #define NBP_TRACER_PROFILE_PROFILE_H
 
+#include <string.h>
+
 #include "base/error.h"
 #include "tracer/profile/rows.h"
 
@@ -31,6 +33,14 @@ int64_t nbp_profile_cell_of(const nbp_profile *profile, const char *file);
  * `file` is NULL for the time to draw figures. */
 void nbp_profile_add_output(nbp_profile *profile, int64_t ns, const char *file, int64_t line,
                             const char *source);
+
+static inline bool nbp_is_output(const nbp_moment_row *moment) {
+    return moment->cause && strcmp(moment->cause, "output") == 0;
+}
+
+/* `output_ns` if that is over 20 ms and over 1% of `wall_ns`, and otherwise 0. Reports count only
+ * this, so one that was shown before the outputs seldom needs an update. */
+int64_t nbp_notable_output_ns(const nbp_profile *profile);
 
 /* Appends a row with every figure NBP_NONE and every string NULL, as in
  * `nbp_profile_add(profile, lines)`. Returns NULL when memory runs out. */

@@ -59,7 +59,7 @@
   function makeColumnsSort(table) {
     const heads = [...table.tHead.rows[0].cells];
     heads.forEach((head, column) => {
-      if (!head.textContent) return;
+      if (["", "Why"].includes(head.textContent)) return;
       const byName = head === heads.at(-1);
       const key = (row) => Number(row.dataset.keys.split(",")[column]);
       const compare = byName ? (a, b) => label(a).localeCompare(label(b)) : (a, b) => key(a) - key(b);

@@ -100,7 +100,7 @@ static bool is_output(const nbp_moment_row *moment) {
 
 static void add_outputs(nbp_costs *costs, const size_t *traced) {
     const nbp_profile *profile = costs->profile;
-    int64_t left_ns = profile->output_ns;
+    int64_t left_ns = nbp_notable_output_ns(profile);
     for (size_t at = 0; at < profile->moments.count; at++) {
         const nbp_moment_row *moment = &profile->moments.items[at];
         if (is_output(moment)) {

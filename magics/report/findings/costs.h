@@ -61,12 +61,4 @@ static inline void nbp_cost_add_timed(nbp_cost *cost, int64_t ns) {
     }
 }
 
-/* `amount` × `part` / `whole`, but no more than `amount`. */
-static inline int64_t nbp_portion(int64_t amount, int64_t part, int64_t whole) {
-    if (amount <= 0 || part <= 0) {
-        return 0;
-    }
-    return part >= whole ? amount : (int64_t)((double)amount * ((double)part / (double)whole));
-}
-
 #endif

@@ -118,7 +118,7 @@ bool nbp_findings_build(nbp_findings *findings, const nbp_profile *profile) {
         nbp_add_device_costs(&costs);
     }
     findings->whole_ns =
-        nbp_plus(nbp_plus(costs.run_ns, profile->output_ns), profile->device_tail_ns);
+        nbp_plus(nbp_plus(costs.run_ns, nbp_notable_output_ns(profile)), profile->device_tail_ns);
     candidates ranked = {0};
     bool ok = !costs.failed && rank(&costs, findings->whole_ns, &ranked);
     /* The largest part is worth knowing even where the time is spread thin. */

@@ -5,7 +5,7 @@
 #include "magics/report/writers/writer.h"
 
 static nbp_shown location_of(const nbp_profile *profile, const nbp_line_costs *line) {
-    return nbp_location(nbp_home_file(profile), line->file, line->line);
+    return nbp_cell_location(nbp_home_file(profile), line->file, line->cell, line->line);
 }
 
 static void add_line(nbp_text *text, const nbp_evidence *evidence) {

@@ -26,6 +26,7 @@ typedef enum {
     NBP_COLUMN_BACKWARD_DEVICE,
     NBP_COLUMN_SHARE,
     NBP_COLUMN_BAR,
+    NBP_COLUMN_WHY,
     NBP_COLUMN_AWAIT,
     NBP_COLUMN_WAIT,
     NBP_COLUMN_DEVICE,
@@ -40,6 +41,7 @@ typedef enum {
     NBP_COLUMN_MAX,
     NBP_COLUMN_BEFORE,
     NBP_COLUMN_AFTER,
+    NBP_COLUMN_DIFFERENCE,
     NBP_COLUMN_CHANGE,
     NBP_COLUMN_DEVICE_BEFORE,
     NBP_COLUMN_DEVICE_AFTER,
@@ -61,8 +63,10 @@ typedef enum {
     NBP_UNIT_FRACTION,
     NBP_UNIT_HOST_BAR,
     NBP_UNIT_DEVICE_BAR,
-    NBP_UNIT_CHANGE, /* a ratio of after to before, or one of the three below */
-    NBP_UNIT_GROWTH, /* the same, worded as more or less */
+    NBP_UNIT_WORDS,      /* for the row's slices, where the value is positive */
+    NBP_UNIT_DIFFERENCE, /* a time, with the sign of the row's change */
+    NBP_UNIT_CHANGE,     /* a ratio of after to before, or one of the three below */
+    NBP_UNIT_GROWTH,     /* the same, worded as more or less */
 } nbp_column_unit;
 
 enum {
@@ -83,6 +87,10 @@ extern const nbp_column nbp_report_columns[NBP_COLUMN_COUNT];
 
 /* NBP_COLUMN_COUNT for a figure without a column. */
 nbp_column_id nbp_column_of(nbp_figure_id figure);
+
+static inline bool nbp_is_words(nbp_column_id column) {
+    return nbp_report_columns[column].unit == NBP_UNIT_WORDS;
+}
 
 static inline bool nbp_is_bar(nbp_column_id column) {
     nbp_column_unit unit = nbp_report_columns[column].unit;

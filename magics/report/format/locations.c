@@ -37,21 +37,36 @@ nbp_shown nbp_file_name(const char *file) {
     return nbp_show(below ? below + 1 : basename(file), FILE_COLUMNS);
 }
 
-nbp_shown nbp_location(const char *home, const char *file, int64_t line) {
+nbp_shown nbp_cell_name(const char *file, int64_t cell) {
+    nbp_shown name = nbp_file_name(file);
+    if (cell >= 0 && !(file && is_notebook_cell(file))) {
+        snprintf(name.text, sizeof name.text, "In[%" PRId64 "]", cell);
+    }
+    return name;
+}
+
+nbp_shown nbp_cell_location(const char *home, const char *file, int64_t cell, int64_t line) {
     bool is_home = file && home && strcmp(file, home) == 0;
-    nbp_shown location = file && !is_home ? nbp_file_name(file) : nbp_show("", 0);
+    nbp_shown location = file && !is_home ? nbp_cell_name(file, cell) : nbp_show("", 0);
     if (file && line > 0) {
-        const char *joint = is_home                                   ? "line "
-                            : is_cell(file) || is_notebook_cell(file) ? ", line "
-                                                                      : ":";
+        bool is_in_cell = cell >= 0 || is_cell(file) || is_notebook_cell(file);
+        const char *joint = is_home ? "line " : is_in_cell ? ", line " : ":";
         size_t size = strlen(location.text);
         snprintf(location.text + size, sizeof location.text - size, "%s%" PRId64, joint, line);
     }
     return location;
 }
 
+nbp_shown nbp_location(const char *home, const char *file, int64_t line) {
+    return nbp_cell_location(home, file, NBP_NONE, line);
+}
+
+const char *nbp_unindented(const char *source) {
+    return source ? source + strspn(source, " \t") : "";
+}
+
 nbp_shown nbp_quote(const char *source) {
-    return nbp_show(source ? source + strspn(source, " \t") : "", QUOTE_COLUMNS);
+    return nbp_show(nbp_unindented(source), QUOTE_COLUMNS);
 }
 
 nbp_shown nbp_short_name(const char *name) {

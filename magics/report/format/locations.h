@@ -14,6 +14,13 @@ nbp_shown nbp_file_name(const char *file);
 /* "line 3" in the `home` file, "pandas/core/frame.py:3" in another, and nothing without a file. */
 nbp_shown nbp_location(const char *home, const char *file, int64_t line);
 
+/* The same for a row that knows its cell: "In[3]", and "In[3], line 5". */
+nbp_shown nbp_cell_name(const char *file, int64_t cell);
+nbp_shown nbp_cell_location(const char *home, const char *file, int64_t cell, int64_t line);
+
+/* NULL is empty. */
+const char *nbp_unindented(const char *source);
+
 /* A line of source without its indentation, short enough for a sentence. */
 nbp_shown nbp_quote(const char *source);
 

@@ -63,6 +63,10 @@ nbp_formatted nbp_as_count(int64_t count) {
     return figure;
 }
 
+nbp_formatted nbp_as_cores(double cores) {
+    return with_decimals(fmin(cores, 9999), cores < 9.95, " cores");
+}
+
 nbp_formatted nbp_as_share(int64_t part, int64_t whole) {
     double percent = part > 0 && whole > 0 ? 100 * (double)part / (double)whole : 0;
     if (percent > 0 && percent < 0.1) {

@@ -14,6 +14,7 @@ typedef struct {
 nbp_formatted nbp_as_time(int64_t ns);
 nbp_formatted nbp_as_bytes(int64_t size_bytes);
 nbp_formatted nbp_as_count(int64_t count);
+nbp_formatted nbp_as_cores(double cores);
 nbp_formatted nbp_as_share(int64_t part, int64_t whole);
 
 /* "3.1× faster" or "14% slower", from the time after over the time before. */

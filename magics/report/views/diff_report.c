@@ -7,6 +7,7 @@
 
 #include "magics/report/format/locations.h"
 #include "magics/report/format/ranking.h"
+#include "magics/report/views/diff_edits.h"
 #include "magics/report/writers/writer.h"
 #include "tracer/profile/figures.h"
 
@@ -20,6 +21,8 @@ static const struct {
     nbp_report_view view; /* the only one, besides all, that has it */
 } tables[NBP_DIFF_TABLE_COUNT] = {
     [NBP_DIFF_LINES] = {"Lines, by self time", "Source", "line", NBP_SHOW_LINES},
+    [NBP_DIFF_INNER_LINES] = {"Sampled lines that changed, by self time", "Source", "line",
+                              NBP_SHOW_LINES},
     [NBP_DIFF_FUNCTIONS] = {"Functions that changed, by total time", "Function", "function",
                             NBP_SHOW_FUNCTIONS},
     [NBP_DIFF_LAYERS] = {"Layers that changed, forward and backward", "Layer", "layer",
@@ -63,14 +66,19 @@ static nbp_row *add_label(nbp_sheet *sheet, const nbp_diff *diff, nbp_diff_table
                           const nbp_diff_row *changed) {
     bool is_gone = changed->host.verdict == NBP_GONE || changed->device.verdict == NBP_GONE;
     int64_t line = is_gone ? changed->before_line : changed->after_line;
-    nbp_row *row = nbp_sheet_add(sheet, table == NBP_DIFF_LINES ? NBP_ROW_SOURCE : NBP_ROW_NAME,
-                                 table == NBP_DIFF_STEPS ? "" : changed->name);
+    bool is_inner = table == NBP_DIFF_INNER_LINES;
+    const char *label = is_inner                  ? nbp_unindented(changed->name)
+                        : table == NBP_DIFF_STEPS ? ""
+                                                  : changed->name;
+    nbp_row *row = nbp_sheet_add(
+        sheet, table == NBP_DIFF_LINES || is_inner ? NBP_ROW_SOURCE : NBP_ROW_NAME, label);
     row->tone = is_gone ? NBP_TONE_GONE : NBP_TONE_PLAIN;
     row->values[NBP_COLUMN_LINE] = table == NBP_DIFF_LINES ? changed->after_line : NBP_NONE;
     row->values[NBP_COLUMN_STEP] = table == NBP_DIFF_STEPS ? line : NBP_NONE;
     const char *home = nbp_home_file(is_gone ? diff->before : diff->after);
-    bool has_location = table == NBP_DIFF_FUNCTIONS || changed->file != home;
-    nbp_shown aside = nbp_location(home, has_location ? changed->file : NULL, line);
+    bool has_location = table == NBP_DIFF_FUNCTIONS || is_inner || changed->file != home;
+    nbp_shown aside =
+        nbp_cell_location(home, has_location ? changed->file : NULL, changed->cell, line);
     if (changed->before_count > 0 && changed->after_count > 0 &&
         changed->before_count != changed->after_count) {
         size_t size = strlen(aside.text);
@@ -87,11 +95,21 @@ static void add_row(nbp_sheet *sheet, const nbp_diff *diff, nbp_diff_table table
     nbp_row *row = add_label(sheet, diff, table, changed);
     row->values[NBP_COLUMN_BEFORE] = changed->host.before;
     row->values[NBP_COLUMN_AFTER] = changed->host.after;
+    row->values[NBP_COLUMN_DIFFERENCE] = llabs(growth(&changed->host));
+    if (movement_ns(changed) && movement_ns(changed) == sheet->whole_ns) {
+        row->tone = NBP_TONE_HOT;
+    }
     row->values[NBP_COLUMN_CHANGE] = change_value(&changed->host);
     if (changed->device.before > 0 || changed->device.after > 0) {
         row->values[NBP_COLUMN_DEVICE_BEFORE] = changed->device.before;
         row->values[NBP_COLUMN_DEVICE_AFTER] = changed->device.after;
         row->values[NBP_COLUMN_DEVICE_CHANGE] = change_value(&changed->device);
+    }
+    if (changed->replaced) {
+        size_t indent = strspn(row->label, " ");
+        nbp_shown label;
+        snprintf(label.text, sizeof label.text, "was: %.1000s", nbp_unindented(changed->replaced));
+        nbp_sheet_add(sheet, NBP_ROW_DETAIL, label.text)->indent = indent + 2;
     }
 }
 
@@ -102,7 +120,7 @@ static size_t rank_rows(const nbp_diff *diff, nbp_diff_table table, nbp_ranked *
         const nbp_diff_row *row = &diff->tables[table].items[at];
         int64_t key = movement_ns(row);
         if (table == NBP_DIFF_LINES) { /* an edit is worth showing, however little it changed */
-            key = nbp_plus(key, row->host.verdict != NBP_SAME);
+            key = nbp_plus(key, row->host.verdict != NBP_SAME || row->replaced);
         }
         if (key || (table == NBP_DIFF_LINES && diff->tables[table].count <= SHORT_CELL_LINES)) {
             ranked[count++] = (nbp_ranked){.key = key, .index = at};
@@ -141,17 +159,19 @@ static void add_movers(nbp_writer *writer, nbp_sheet *sheet, const nbp_diff *dif
     size_t room = nbp_rows_to_show(writer, count, USUAL_ROWS);
     bool skips_repeats = table == NBP_DIFF_FUNCTIONS && room < count;
     const nbp_diff_row *above = NULL;
+    size_t shown = 0;
     for (int own = 1; own >= 0; own--) {
-        for (size_t rank = 0; rank < count && sheet->rows.count < room; rank++) {
+        for (size_t rank = 0; rank < count && shown < room; rank++) {
             const nbp_diff_row *row = &diff->tables[table].items[ranked[rank].index];
             if (row->is_own == own && !(skips_repeats && repeats(row, above))) {
                 add_row(sheet, diff, table, row);
                 above = row;
+                shown++;
             }
         }
     }
-    if (sheet->rows.count < count) {
-        nbp_sheet_fold(sheet, count - sheet->rows.count, tables[table].noun);
+    if (shown < count) {
+        nbp_sheet_fold(sheet, count - shown, tables[table].noun);
     }
 }
 
@@ -162,6 +182,8 @@ static void write_table(nbp_writer *writer, const nbp_diff *diff, nbp_diff_table
     }
     nbp_sheet sheet = {.title = tables[table].title, .label_title = tables[table].label_title};
     size_t count = rank_rows(diff, table, ranked);
+    /* The greatest change in time, which is stressed. */
+    sheet.whole_ns = count ? movement_ns(&diff->tables[table].items[ranked[0].index]) : 0;
     if (table == NBP_DIFF_LINES) {
         add_lines(&sheet, diff, ranked, nbp_rows_to_show(writer, count, SHORT_CELL_LINES));
     } else {
@@ -213,6 +235,40 @@ static void write_figures(nbp_writer *writer, const nbp_diff *diff, nbp_diff_tab
     }
 }
 
+static int64_t host_movement_ns(const nbp_diff_row *row) {
+    return row ? llabs(growth(&row->host)) : 0;
+}
+
+/* NULL if none moved. */
+static const nbp_diff_row *farthest_moved(const nbp_diff *diff, nbp_diff_table table) {
+    const nbp_diff_row *top = NULL;
+    for (size_t at = 0; at < diff->tables[table].count; at++) {
+        const nbp_diff_row *row = &diff->tables[table].items[at];
+        top = host_movement_ns(row) > host_movement_ns(top) ? row : top;
+    }
+    return top;
+}
+
+static void add_greatest_change(nbp_text *sentences, const nbp_diff *diff) {
+    static const char *const verbs[] = {[NBP_FASTER] = "takes less time, by",
+                                        [NBP_SLOWER] = "takes more time, by",
+                                        [NBP_NEW] = "is new, and takes",
+                                        [NBP_GONE] = "is gone, and with it"};
+    const nbp_diff_row *top = farthest_moved(diff, NBP_DIFF_LINES);
+    const nbp_diff_row *inner = farthest_moved(diff, NBP_DIFF_INNER_LINES);
+    top = host_movement_ns(inner) > host_movement_ns(top) / 2 ? inner : top;
+    if (top && top->replaced) {
+        nbp_text_format(sentences, " " NBP_CODE("%s") " became " NBP_CODE("%s") ", which",
+                        nbp_quote(top->replaced).text, nbp_quote(top->name).text);
+    } else if (top) {
+        nbp_text_format(sentences, " " NBP_CODE("%s"), nbp_quote(top->name).text);
+    }
+    if (top) {
+        nbp_text_format(sentences, " %s %s.", verbs[top->host.verdict],
+                        nbp_as_time(host_movement_ns(top)).text);
+    }
+}
+
 static void say_verdict(nbp_writer *writer, const nbp_diff *diff) {
     const nbp_change *whole = &diff->whole;
     nbp_text sentences = {0};
@@ -220,18 +276,12 @@ static void say_verdict(nbp_writer *writer, const nbp_diff *diff) {
                     whole->verdict == NBP_SAME ? "No change beyond noise overall"
                                                : nbp_as_change(ratio_of(whole)).text,
                     nbp_as_time(whole->before).text, nbp_as_time(whole->after).text);
-    const nbp_diff_row *top = NULL;
-    for (size_t at = 0; at < diff->tables[NBP_DIFF_LINES].count; at++) {
-        const nbp_diff_row *row = &diff->tables[NBP_DIFF_LINES].items[at];
-        top = llabs(growth(&row->host)) > (top ? llabs(growth(&top->host)) : 0) ? row : top;
-    }
-    if (top) {
-        static const char *const verbs[] = {[NBP_FASTER] = "takes less time, by",
-                                            [NBP_SLOWER] = "takes more time, by",
-                                            [NBP_NEW] = "is new, and takes",
-                                            [NBP_GONE] = "is gone, and with it"};
-        nbp_text_format(&sentences, " " NBP_CODE("%s") " %s %s.", nbp_quote(top->name).text,
-                        verbs[top->host.verdict], nbp_as_time(llabs(growth(&top->host))).text);
+    add_greatest_change(&sentences, diff);
+    if (diff->before->output_ns >= 0 && diff->after->output_ns >= 0 &&
+        (nbp_notable_output_ns(diff->before) || nbp_notable_output_ns(diff->after))) {
+        nbp_text_format(&sentences, " The outputs took %s before, and %s after.",
+                        nbp_as_time(diff->before->output_ns).text,
+                        nbp_as_time(diff->after->output_ns).text);
     }
     nbp_say_text(writer, NBP_SAY_LEAD, &sentences);
 }
@@ -273,5 +323,19 @@ static void write_diff(nbp_writer *writer, const void *subject) {
 }
 
 void nbp_render_diff(const nbp_diff *diff, const nbp_report_request *request, nbp_text *out) {
-    nbp_write_report(write_diff, diff, request, out);
+    nbp_diff edited = *diff;
+    for (nbp_diff_table table = NBP_DIFF_LINES; table <= NBP_DIFF_INNER_LINES; table++) {
+        size_t count = diff->tables[table].count;
+        nbp_diff_row *rows = edited.tables[table].items = calloc(count + 1, sizeof *rows);
+        out->failed |= !rows;
+        if (rows && count) {
+            memcpy(rows, diff->tables[table].items, count * sizeof *rows);
+            edited.tables[table].count = nbp_join_edits(diff, table, rows);
+        }
+    }
+    if (!out->failed) {
+        nbp_write_report(write_diff, &edited, request, out);
+    }
+    free(edited.tables[NBP_DIFF_LINES].items);
+    free(edited.tables[NBP_DIFF_INNER_LINES].items);
 }

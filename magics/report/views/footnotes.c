@@ -13,9 +13,6 @@ static void say_what_shares_are_of(nbp_writer *writer, const nbp_totals *totals)
                 "Counts and times are sums over %zu ranks, and shares are of %s. Min, Mean and Max "
                 "are a row's total time on one rank.",
                 profile->per_rank.count, whole.text);
-    } else if (totals->whole_ns - totals->run_ns > nbp_larger(profile->wall_ns, 0) / 10) {
-        nbp_say(writer, NBP_SAY_FOOTNOTE, "Shares are of %s, the time summed over threads.",
-                whole.text);
     }
     if (profile->overhead_ns > nbp_larger(profile->wall_ns, 0) / 20) {
         nbp_say(writer, NBP_SAY_FOOTNOTE,

@@ -7,14 +7,12 @@
 #include "magics/report/views/parts.h"
 
 static void add_total(nbp_text *sentence, const nbp_profile *profile, int64_t whole_ns) {
-    enum {
-        NOTABLE_NS = 10000000
-    };
+    int64_t output_ns = nbp_notable_output_ns(profile);
     nbp_text_format(sentence, "Took " NBP_STRONG("%s"),
-                    nbp_as_time(nbp_plus(profile->wall_ns, profile->output_ns)).text);
+                    nbp_as_time(nbp_plus(profile->wall_ns, output_ns)).text);
     nbp_text_add(sentence, profile->per_rank.count > 1 ? " over all ranks" : "");
-    if (profile->output_ns >= nbp_larger(whole_ns / 20, NOTABLE_NS)) {
-        nbp_text_format(sentence, ", with %s for its output", nbp_as_time(profile->output_ns).text);
+    if (output_ns > whole_ns / 20) {
+        nbp_text_format(sentence, ", with %s for its output", nbp_as_time(output_ns).text);
     }
     if (profile->device_tail_ns > whole_ns / 20) {
         nbp_text_format(sentence, ", and the device needed %s more",
@@ -115,13 +113,7 @@ void nbp_write_headline(nbp_writer *writer, const nbp_totals *totals) {
         }
         return;
     }
-    nbp_findings findings = {0};
-    if (nbp_findings_build(&findings, profile)) {
-        say_findings(writer, profile, &findings);
-        say_slowest_rank(writer, profile);
-        say_layers_share(writer, profile, findings.whole_ns);
-    } else {
-        writer->out->failed = true;
-    }
-    nbp_findings_free(&findings);
+    say_findings(writer, profile, &totals->findings);
+    say_slowest_rank(writer, profile);
+    say_layers_share(writer, profile, totals->findings.whole_ns);
 }

@@ -5,6 +5,7 @@
 
 #include "magics/report/views/layer_tree.h"
 #include "magics/report/views/parts.h"
+#include "magics/report/views/row_figures.h"
 #include "magics/report/writers/html.h"
 
 enum {

@@ -6,6 +6,7 @@
 
 #include "magics/report/format/locations.h"
 #include "tracer/profile/figures.h"
+#include "tracer/profile/line_index.h"
 
 enum {
     DETAILS_OF_A_LINE = 6
@@ -49,21 +50,13 @@ static bool gather_callees(nbp_line_details *details, const nbp_profile *profile
     return ok;
 }
 
-/* A profile keeps one copy of each file's name, whose address thus stands for the file. */
-static uint64_t location_key(const char *file, int64_t line) {
-    return (uint64_t)(uintptr_t)file * UINT64_C(0x9e3779b97f4a7c15) + (uint64_t)line;
-}
-
 static bool gather_launches(nbp_line_details *details, const nbp_profile *profile) {
     nbp_map rows = {0};
-    bool ok = true;
-    for (size_t at = 0; ok && profile->device_ops.count && at < profile->lines.count; at++) {
-        const nbp_line_row *line = &profile->lines.items[at];
-        ok = nbp_map_put(&rows, location_key(line->file, line->line), at + 1);
-    }
+    bool ok = !profile->device_ops.count ||
+              nbp_index_lines(&rows, profile->lines.items, profile->lines.count);
     for (size_t at = 0; ok && at < profile->device_ops.count; at++) {
         const nbp_device_op_row *op = &profile->device_ops.items[at];
-        uint64_t found = nbp_map_get(&rows, location_key(op->file, op->line));
+        uint64_t found = nbp_map_get(&rows, nbp_line_key(op->file, op->line));
         nbp_line_detail *detail = found ? nbp_array_push(&details->all) : NULL;
         ok = detail || !found;
         if (detail) {
@@ -115,8 +108,11 @@ static nbp_row *add_detail(const nbp_line_details *details, const nbp_line_detai
              nbp_show(callee ? callee->name : detail->launch->name, 100).text);
     nbp_row *row = nbp_sheet_add(sheet, NBP_ROW_DETAIL, label);
     row->aside =
-        callee ? nbp_sheet_keep(sheet, nbp_location(details->home, callee->file, callee->line).text)
-               : nbp_sheet_keep(sheet, detail->launch->kind);
+        callee
+            ? nbp_sheet_keep(
+                  sheet,
+                  nbp_cell_location(details->home, callee->file, callee->cell, callee->line).text)
+            : nbp_sheet_keep(sheet, detail->launch->kind);
     row->values[NBP_COLUMN_HITS] = detail->count;
     row->values[column] = detail->total_ns;
     row->values[NBP_COLUMN_DEVICE] = detail->device_ns;

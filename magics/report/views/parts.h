@@ -3,13 +3,14 @@
 #ifndef NBP_MAGICS_REPORT_VIEWS_PARTS_H
 #define NBP_MAGICS_REPORT_VIEWS_PARTS_H
 
-#include "magics/report/findings/totals.h"
+#include "magics/report/views/totals.h"
 #include "magics/report/writers/writer.h"
 
 typedef void nbp_part(nbp_writer *writer, const nbp_totals *totals);
 
-nbp_part nbp_write_headline, nbp_write_lines, nbp_write_functions, nbp_write_flame_graph,
-    nbp_write_layers, nbp_write_devices, nbp_write_dispatches, nbp_write_steps, nbp_write_ranks,
-    nbp_write_timeline, nbp_write_footnotes, nbp_write_outputs;
+nbp_part nbp_write_headline, nbp_write_lines, nbp_write_functions, nbp_write_sampled_lines,
+    nbp_write_hottest_path, nbp_write_flame_graph, nbp_write_layers, nbp_write_devices,
+    nbp_write_dispatches, nbp_write_steps, nbp_write_ranks, nbp_write_timeline, nbp_write_footnotes,
+    nbp_write_outputs;
 
 #endif

@@ -56,10 +56,10 @@ static int64_t rank_ns(const nbp_profile *profile, size_t at) {
 
 static void add_rank(nbp_sheet *sheet, const nbp_profile *profile, size_t at) {
     const nbp_profile *rank = profile->per_rank.items[at];
-    nbp_totals totals = nbp_total_up(rank);
+    nbp_device_totals device = nbp_device_totals_of(rank);
     nbp_row *row = add_wall_time(sheet, NBP_COLUMN_RANK, rank->rank, rank->wall_ns);
-    row->values[NBP_COLUMN_WAIT] = totals.has_device_work ? totals.wait_ns : NBP_NONE;
-    row->values[NBP_COLUMN_DEVICE] = totals.device_ns;
+    row->values[NBP_COLUMN_WAIT] = device.has_work ? device.wait_ns : NBP_NONE;
+    row->values[NBP_COLUMN_DEVICE] = device.device_ns;
 }
 
 void nbp_write_ranks(nbp_writer *writer, const nbp_totals *totals) {

@@ -88,6 +88,7 @@ static void put_head(nbp_text *out, const nbp_sheet *sheet, const nbp_layout *la
         }
         bool is_sorted = sheet->is_sortable && sheet->sorted_by == id;
         nbp_text_add(out, is_sorted ? "<th aria-sort='descending'" : "<th");
+        nbp_text_add(out, nbp_is_words(id) ? LEFT : "");
         if (*column->help) {
             nbp_text_add(out, " title='");
             nbp_html_add(out, column->help);
@@ -100,17 +101,77 @@ static void put_head(nbp_text *out, const nbp_sheet *sheet, const nbp_layout *la
                     is_sorted ? " aria-sort='ascending'" : "", sheet->label_title);
 }
 
+static int percent_of(int64_t part, int64_t whole) {
+    return (int)(100 * (double)part / (double)nbp_larger(whole, 1) + 0.5);
+}
+
+/* The percentage of the row's bar that one slice is drawn with. A bar whose cause is not known at
+ * all has no slices. */
+static int slice_percent(const nbp_row *row, nbp_slice_id id) {
+    int64_t sum_ns = nbp_slices_sum(&row->slices);
+    bool is_divided = row->values[NBP_COLUMN_BAR] > 0 && sum_ns > row->slices.ns[NBP_SLICE_UNKNOWN];
+    return is_divided ? percent_of(row->slices.ns[id], sum_ns) : 0;
+}
+
+/* The blocks are the bar where there is no style. */
+static void put_bar(nbp_text *out, const nbp_row *row, nbp_column_id column, int percent,
+                    const char *blocks) {
+    nbp_text title = {0}, slices = {0};
+    for (nbp_slice_id id = 0; column == NBP_COLUMN_BAR && percent && id < NBP_SLICE_COUNT; id++) {
+        int part = slice_percent(row, id);
+        if (part) {
+            nbp_text_format(&title, "%s%d%% %s", title.size_bytes ? ", " : " title='", part,
+                            nbp_slice_table[id].meaning);
+            nbp_text_format(&slices, "<i class='is-%s' style='flex:%d'></i>",
+                            nbp_slice_table[id].cause, part);
+        }
+    }
+    if (title.size_bytes && row->slices.cores > 0) {
+        nbp_text_format(&title, "; %s in use", nbp_as_cores(row->slices.cores).text);
+    }
+    nbp_text_format(out,
+                    "<td class='%s' aria-hidden='true'%s%s" LEFT
+                    "><span style='width:%d%%'>%s%s</span></td>",
+                    column == NBP_COLUMN_BAR ? "host" : "device", nbp_text_string(&title),
+                    title.size_bytes ? "'" : "", percent, nbp_text_string(&slices), blocks);
+    out->failed |= title.failed || slices.failed;
+    nbp_text_free(&title);
+    nbp_text_free(&slices);
+}
+
+/* Names the slices that are wide enough to be seen, unless all of them are computing. */
+static void put_legend(nbp_text *out, const nbp_sheet *sheet, const nbp_layout *layout) {
+    unsigned seen = 0;
+    for (size_t at = 0; at < sheet->rows.count; at++) {
+        const nbp_row *row = &sheet->rows.items[at];
+        int percent = percent_of(row->values[NBP_COLUMN_BAR], layout->longest_bar);
+        for (nbp_slice_id id = 0; percent > 0 && id < NBP_SLICE_COUNT; id++) {
+            seen |= (unsigned)(percent * slice_percent(row, id) >= 300) << id;
+        }
+    }
+    if (seen & ~(1U << NBP_SLICE_CPU)) {
+        /* Without the style it would have no colours, and so it is hidden. */
+        nbp_text_add(out, "<p class='footnote legend' style='display:none'>");
+        for (nbp_slice_id id = 0; id < NBP_SLICE_COUNT; id++) {
+            if (seen >> id & 1) {
+                nbp_text_format(out, "<span><i class='is-%s'></i>%s</span> ",
+                                nbp_slice_table[id].cause, nbp_slice_table[id].meaning);
+            }
+        }
+        nbp_text_add(out, "</p>\n");
+    }
+}
+
 static void put_cell(nbp_text *out, const nbp_sheet *sheet, const nbp_layout *layout,
                      const nbp_row *row, nbp_column_id column) {
     nbp_formatted cell = nbp_sheet_cell(sheet, layout, row, column);
     int trend = nbp_sheet_trend(row, column);
     if (nbp_is_bar(column) && *cell.text) {
-        /* The blocks are the bar where there is no style. */
-        int percent = (int)(100 * (double)row->values[column] / (double)layout->longest_bar + 0.5);
-        nbp_text_format(out,
-                        "<td class='%s' aria-hidden='true'" LEFT
-                        "><span style='width:%d%%'>%s</span></td>",
-                        column == NBP_COLUMN_BAR ? "host" : "device", percent, cell.text);
+        put_bar(out, row, column, percent_of(row->values[column], layout->longest_bar), cell.text);
+        return;
+    }
+    if (nbp_is_words(column) && *cell.text) {
+        nbp_text_format(out, "<td" LEFT ">%s</td>", cell.text);
         return;
     }
     nbp_text_add(out, trend < 0   ? "<td class='faster'>"
@@ -124,8 +185,18 @@ static void put_cell(nbp_text *out, const nbp_sheet *sheet, const nbp_layout *la
     nbp_text_add(out, "</td>");
 }
 
+static void put_aside(nbp_text *out, const nbp_row *row) {
+    if (*row->aside) {
+        nbp_text_add(out, "  <small>");
+        nbp_html_add(out, row->aside);
+        nbp_text_add(out, "</small>");
+    }
+}
+
 static void put_label(nbp_text *out, const nbp_row *row) {
     nbp_text_format(out, "<td>" LEFT_PRE "%*s", (int)nbp_fewer(row->indent, 80), "");
+    nbp_text_add(out,
+                 row->kind == NBP_ROW_INNER ? "<span class='mark'>" NBP_INNER_MARK "</span>" : "");
     for (size_t from = 0, size = strlen(row->label), to; from < size; from = to) {
         int kind;
         to = nbp_token_end(row, from, size, &kind);
@@ -135,11 +206,7 @@ static void put_label(nbp_text *out, const nbp_row *row) {
         nbp_html_escape(out, row->label + from, to - from);
         nbp_text_add(out, kind >= 0 ? "</span>" : "");
     }
-    if (*row->aside) {
-        nbp_text_add(out, "  <small>");
-        nbp_html_add(out, row->aside);
-        nbp_text_add(out, "</small>");
-    }
+    put_aside(out, row);
     nbp_text_add(out, "</pre></td>");
 }
 
@@ -175,6 +242,7 @@ static void put_heading(nbp_text *out, const nbp_layout *layout, const nbp_row *
     }
     nbp_text_format(out, "<tr><th colspan='%d' scope='rowgroup'" LEFT ">", span);
     nbp_html_add(out, row->label);
+    put_aside(out, row);
     nbp_text_add(out, "</th></tr>\n");
 }
 
@@ -219,6 +287,7 @@ static void put_sheet(nbp_writer *writer, const nbp_sheet *sheet) {
         nbp_text_add(out, "</tr>\n");
     }
     nbp_text_add(out, "</tbody></table></div>\n");
+    put_legend(out, sheet, &layout);
 }
 
 const nbp_form nbp_html_form = {begin, say, put_sheet, end};

@@ -9,13 +9,18 @@
 
 enum {
     LABEL_COLUMNS = 400,
+    SOURCE_COLUMNS = 2000,
     BAR_COLUMNS = 8,
 };
 
-const char *nbp_sheet_keep(nbp_sheet *sheet, const char *string) {
-    const char *kept = nbp_names_keep(&sheet->strings, nbp_show(string, LABEL_COLUMNS).text);
+static const char *keep(nbp_sheet *sheet, const char *string, size_t max_columns) {
+    const char *kept = nbp_names_keep(&sheet->strings, nbp_show(string, max_columns).text);
     sheet->failed |= !kept;
     return kept ? kept : "";
+}
+
+const char *nbp_sheet_keep(nbp_sheet *sheet, const char *string) {
+    return keep(sheet, string, LABEL_COLUMNS);
 }
 
 nbp_row *nbp_sheet_add(nbp_sheet *sheet, nbp_row_kind kind, const char *label) {
@@ -24,7 +29,8 @@ nbp_row *nbp_sheet_add(nbp_sheet *sheet, nbp_row_kind kind, const char *label) {
         sheet->failed = true;
         row = &sheet->spare;
     }
-    *row = (nbp_row){.kind = kind, .label = nbp_sheet_keep(sheet, label), .aside = ""};
+    *row = (nbp_row){.kind = kind, .aside = ""};
+    row->label = keep(sheet, label, nbp_is_source(row) ? SOURCE_COLUMNS : LABEL_COLUMNS);
     for (nbp_column_id column = 0; column < NBP_COLUMN_COUNT; column++) {
         row->values[column] = NBP_NONE;
     }
@@ -133,6 +139,12 @@ nbp_formatted nbp_sheet_cell(const nbp_sheet *sheet, const nbp_layout *layout, c
     case NBP_UNIT_ERROR:
         snprintf(figure.text, sizeof figure.text, "±%.30s", nbp_as_time(value).text);
         return figure;
+    case NBP_UNIT_DIFFERENCE:
+        snprintf(figure.text, sizeof figure.text, "%c%.30s",
+                 nbp_sheet_trend(row, column) < 0 ? '-' : '+', nbp_as_time(value).text);
+        return figure;
+    case NBP_UNIT_WORDS:
+        return nbp_slices_in_words(&row->slices);
     case NBP_UNIT_COUNT:
         return nbp_as_count(value);
     case NBP_UNIT_TIME:
@@ -159,6 +171,12 @@ nbp_formatted nbp_sheet_cell(const nbp_sheet *sheet, const nbp_layout *layout, c
 int nbp_sheet_trend(const nbp_row *row, nbp_column_id column) {
     int64_t value = row->values[column];
     nbp_column_unit unit = nbp_report_columns[column].unit;
+    if (unit == NBP_UNIT_DIFFERENCE && value > 0) {
+        return row->values[NBP_COLUMN_AFTER] < row->values[NBP_COLUMN_BEFORE] ? -1 : 1;
+    }
+    if (column == NBP_COLUMN_CHANGE) {
+        return 0; /* the eye should go to the difference in time beside it */
+    }
     if ((unit != NBP_UNIT_CHANGE && unit != NBP_UNIT_GROWTH) || value < 0) {
         return 0;
     }

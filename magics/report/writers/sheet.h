@@ -6,15 +6,16 @@
 #define NBP_MAGICS_REPORT_WRITERS_SHEET_H
 
 #include "magics/report/format/columns.h"
-#include "magics/report/format/units.h"
+#include "magics/report/format/slices.h"
 #include "tracer/profile/profile.h"
 
 typedef enum {
     NBP_ROW_NAME,
     NBP_ROW_SOURCE,  /* the label is a line of Python */
+    NBP_ROW_INNER,   /* a line of Python that ran under the one above */
     NBP_ROW_DETAIL,  /* a lesser row, under the one that it explains */
     NBP_ROW_FOLD,    /* stands for rows that are not shown; those that follow it deeper are they */
-    NBP_ROW_HEADING, /* a label alone, which starts a group */
+    NBP_ROW_HEADING, /* a label and its aside alone, which start a group */
 } nbp_row_kind;
 
 typedef enum {
@@ -32,9 +33,16 @@ typedef struct {
     bool is_closed; /* in HTML, its children start hidden */
     bool is_extra;  /* text leaves it out */
     int64_t values[NBP_COLUMN_COUNT];
+    nbp_slices slices; /* of its bar; all 0 for a plain one */
     const char *label, *aside;
     const char *tokens; /* a kind for each byte of the label, or NULL: see tokens.h */
 } nbp_row;
+
+#define NBP_INNER_MARK "↳ " /* stands before the label of an inner line */
+
+static inline bool nbp_is_source(const nbp_row *row) {
+    return row->kind == NBP_ROW_SOURCE || row->kind == NBP_ROW_INNER;
+}
 
 typedef struct {
     const char *title;       /* a sentence, or NULL */

@@ -1,4 +1,5 @@
 /* A report as fixed-width text, for a terminal or a file. */
+#include <stdio.h>
 #include <string.h>
 
 #include "magics/report/writers/tokens.h"
@@ -6,8 +7,10 @@
 
 enum {
     GAP = 2,
-    LEAST_LABEL_COLUMNS = 30, /* figures give way until the labels have this much */
-    FILE_NAME_COLUMNS = 100,  /* where there is no terminal to fit; source is left whole */
+    LEAST_NAME_COLUMNS = 30, /* figures give way until the labels have this much */
+    LEAST_SOURCE_COLUMNS = 45 + NBP_ELLIPSIS_COLUMNS,
+    INNER_MARK_COLUMNS = 2,
+    FILE_NAME_COLUMNS = 100, /* where there is no terminal to fit; source is left whole */
 };
 
 /* Parameters of the terminal's SGR sequence. The basic colours follow the user's theme. */
@@ -90,13 +93,24 @@ typedef struct {
     nbp_layout layout;
     size_t widths[NBP_COLUMN_COUNT]; /* 0 for a column that is not shown */
     size_t figure_columns, label_columns;
+    size_t needed_columns; /* of the labels, in a terminal */
 } grid;
 
 static size_t more(size_t one, size_t other) {
     return one > other ? one : other;
 }
 
-static grid measure(const nbp_sheet *sheet) {
+static size_t needed_by(const nbp_row *row, size_t width) {
+    size_t columns = nbp_columns(row->label);
+    if (nbp_is_source(row)) {
+        return nbp_fewer(columns, nbp_fewer(LEAST_SOURCE_COLUMNS, width * 3 / 5)) +
+               (row->kind == NBP_ROW_INNER ? INNER_MARK_COLUMNS : 0);
+    }
+    size_t aside = *row->aside ? GAP + nbp_columns(row->aside) : 0;
+    return nbp_fewer(row->indent + columns + aside, nbp_fewer(LEAST_NAME_COLUMNS, width * 2 / 5));
+}
+
+static grid measure(const nbp_sheet *sheet, size_t terminal_width) {
     grid cells = {.layout = nbp_sheet_layout(sheet, false)};
     for (nbp_column_id column = 0; column < NBP_COLUMN_COUNT; column++) {
         size_t width = strlen(nbp_report_columns[column].title);
@@ -112,9 +126,7 @@ static grid measure(const nbp_sheet *sheet) {
     for (size_t at = 0; at < sheet->rows.count; at++) {
         const nbp_row *row = &sheet->rows.items[at];
         if (!row->is_extra && row->kind != NBP_ROW_HEADING) {
-            size_t aside = *row->aside ? GAP + nbp_columns(row->aside) : 0;
-            cells.label_columns =
-                more(cells.label_columns, row->indent + nbp_columns(row->label) + aside);
+            cells.needed_columns = more(cells.needed_columns, needed_by(row, terminal_width));
         }
     }
     return cells;
@@ -122,8 +134,7 @@ static grid measure(const nbp_sheet *sheet) {
 
 /* Drops columns until the labels have room, and names those that held figures of their own. */
 static void fit(grid *cells, size_t width, nbp_text *dropped) {
-    size_t needed = nbp_fewer(cells->label_columns, nbp_fewer(LEAST_LABEL_COLUMNS, width * 2 / 5));
-    while (cells->figure_columns && cells->figure_columns + needed > width) {
+    while (cells->figure_columns && cells->figure_columns + cells->needed_columns > width) {
         const nbp_column *least = NULL;
         for (nbp_column_id column = 0; column < NBP_COLUMN_COUNT; column++) {
             if (cells->widths[column] &&
@@ -136,7 +147,7 @@ static void fit(grid *cells, size_t width, nbp_text *dropped) {
         }
         cells->figure_columns -= cells->widths[least - nbp_report_columns] + GAP;
         cells->widths[least - nbp_report_columns] = 0;
-        if (*least->title && least->worth > 0) {
+        if (*least->title && least->worth > 0 && least->unit != NBP_UNIT_WORDS) {
             nbp_text_format(dropped, "%s %s",
                             dropped->size_bytes ? "," : "A wider terminal shows:", least->title);
         }
@@ -147,9 +158,10 @@ static void fit(grid *cells, size_t width, nbp_text *dropped) {
 static void put_cell(line *to, const grid *cells, nbp_column_id column, const char *colour,
                      const char *text) {
     size_t padding = cells->widths[column] - nbp_columns(text);
-    to->spaces += nbp_is_bar(column) ? 0 : padding;
+    bool is_left = nbp_is_bar(column) || nbp_is_words(column);
+    to->spaces += is_left ? 0 : padding;
     put_string(to, colour, text);
-    to->spaces += (nbp_is_bar(column) ? padding : 0) + GAP;
+    to->spaces += (is_left ? padding : 0) + GAP;
 }
 
 static const char *row_colour(const nbp_row *row) {
@@ -218,11 +230,48 @@ static void put_label_and_aside(line *to, const nbp_row *row, size_t room) {
     }
 }
 
+/* Source keeps all the room that there is. An aside that has none left goes on the next line. */
+static void put_source_and_aside(line *to, const nbp_row *row, size_t margin, size_t room) {
+    size_t mark = row->kind == NBP_ROW_INNER && room > INNER_MARK_COLUMNS ? INNER_MARK_COLUMNS : 0;
+    size_t indent = nbp_fewer(row->indent, room - nbp_fewer(room, mark + nbp_columns(row->label)));
+    to->spaces += indent;
+    put_string(to, DIM, mark ? NBP_INNER_MARK : "");
+    size_t left = put_label(to, row, room - indent - mark);
+    if (!*row->aside) {
+        return;
+    }
+    if (left < GAP + nbp_columns(row->aside)) {
+        end_line(to);
+        left = nbp_fewer(GAP + nbp_columns(row->aside), margin + room);
+        to->spaces = nbp_fewer(margin + indent + mark, margin + room - left);
+    }
+    to->spaces += GAP;
+    put_label(to, &(nbp_row){.kind = NBP_ROW_DETAIL, .label = row->aside},
+              left - nbp_fewer(left, GAP));
+}
+
+/* The row's aside, after the words whose column had to go. */
+static nbp_shown aside_of(const nbp_sheet *sheet, const grid *cells, const nbp_row *row) {
+    nbp_formatted why = nbp_sheet_cell(sheet, &cells->layout, row, NBP_COLUMN_WHY);
+    const char *words = cells->widths[NBP_COLUMN_WHY] ? "" : why.text;
+    nbp_shown aside;
+    snprintf(aside.text, sizeof aside.text, "%s%s%s%s", *words ? "(" : "", words,
+             !*words       ? ""
+             : *row->aside ? ") "
+                           : ")",
+             row->aside);
+    return aside;
+}
+
 static void put_row(line *to, const nbp_sheet *sheet, const grid *cells, const nbp_row *row) {
     size_t width = to->writer->request->width;
     if (row->kind == NBP_ROW_HEADING) {
         nbp_row heading = {.label = row->label, .tone = NBP_TONE_HOT};
-        put_label(to, &heading, width ? width : SIZE_MAX);
+        size_t left = put_label(to, &heading, width ? width : SIZE_MAX);
+        if (left >= GAP + nbp_columns(row->aside)) {
+            to->spaces += GAP;
+            put_string(to, DIM, row->aside);
+        }
         end_line(to);
         return;
     }
@@ -232,18 +281,22 @@ static void put_row(line *to, const nbp_sheet *sheet, const grid *cells, const n
                      nbp_sheet_cell(sheet, &cells->layout, row, column).text);
         }
     }
-    bool is_trimmed = !width && row->kind != NBP_ROW_SOURCE;
-    put_label_and_aside(to, row,
-                        is_trimmed ? FILE_NAME_COLUMNS
-                        : width    ? cells->label_columns
-                                   : SIZE_MAX);
+    nbp_shown aside = aside_of(sheet, cells, row);
+    nbp_row labelled = *row;
+    labelled.aside = aside.text;
+    if (nbp_is_source(row)) {
+        put_source_and_aside(to, &labelled, cells->figure_columns,
+                             width ? cells->label_columns : SIZE_MAX / 2);
+    } else {
+        put_label_and_aside(to, &labelled, width ? cells->label_columns : FILE_NAME_COLUMNS);
+    }
     end_line(to);
 }
 
 static void put_sheet(nbp_writer *writer, const nbp_sheet *sheet) {
-    grid cells = measure(sheet);
-    nbp_text dropped = {0};
     size_t width = writer->request->width;
+    grid cells = measure(sheet, width);
+    nbp_text dropped = {0};
     if (width) {
         fit(&cells, width, &dropped);
     }

@@ -54,9 +54,22 @@ void nbp_say(nbp_writer *writer, nbp_role role, const char *format, ...) {
     nbp_say_text(writer, role, &sentence);
 }
 
+static bool was_said(const nbp_writer *writer, nbp_role role, const char *sentence) {
+    const char *said = writer->request->said;
+    if (!said || !*said || (role != NBP_SAY_NOTE && role != NBP_SAY_FOOTNOTE)) {
+        return false;
+    }
+    nbp_report_request request = NBP_DEFAULT_REQUEST;
+    nbp_text plain = {0};
+    nbp_text_form.say(&(nbp_writer){.request = &request, .out = &plain}, role, sentence);
+    bool is_found = !plain.failed && strstr(said, nbp_text_string(&plain));
+    nbp_text_free(&plain);
+    return is_found;
+}
+
 void nbp_say_text(nbp_writer *writer, nbp_role role, nbp_text *sentence) {
     writer->out->failed |= sentence->failed;
-    if (sentence->size_bytes) {
+    if (sentence->size_bytes && !was_said(writer, role, sentence->bytes)) {
         writer->form->say(writer, role, sentence->bytes);
     }
     nbp_text_free(sentence);

@@ -12,8 +12,6 @@ from nbprof._results._saving import style_of, write_files
 Reports = Sequence[tuple[str, ProfileOptions]]
 """A view and its options, for each of the magics that share a session."""
 
-_NOTABLE_OUTPUT_NS = 20_000_000
-
 
 def begin(session: Session, reports: Reports) -> None:
     """A profile that has files to write gets them even if the process is ended under it."""
@@ -25,19 +23,18 @@ def begin(session: Session, reports: Reports) -> None:
 def deliver(session: Session, reports: Reports, *, when_idle: bool) -> list[_report.Shown]:
     """`when_idle` also shows the note of a rank that did not record."""
     session.conclude(lambda: _write(session, reports))
-    shown = []
+    shown: list[_report.Shown] = []
     for view, options in reports:
         if not options.quiet and (session.records or when_idle):
             with _showing():
-                shown.append(_report.show(session.profile._data, view, style_of(options)))
+                shown.append(_report.show(session.profile._data, view, style_of(options), below=tuple(shown)))
     return shown
 
 
 def deliver_outputs(session: Session, reports: Reports, shown: list[_report.Shown]) -> None:
     """The profile now has the time of its outputs. Put that in its files, and in its reports if it matters."""
-    profile = session.profile
     session.conclude(lambda: _write(session, reports, again=True))
-    if (profile.output_ns or 0) > max(_NOTABLE_OUTPUT_NS, (profile.wall_ns or 0) / 100):
+    if session.profile._data.has_notable_output():
         with _showing():
             _report.show_outputs(shown)
 

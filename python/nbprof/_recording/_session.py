@@ -194,7 +194,9 @@ class Session:
     def _how_steps_end(self) -> str:
         if self._step:
             return ""
-        return " No torch optimizer took a step." if self._options.step_on else " Call nbprof.step() to end each step."
+        if self._options.step_on:
+            return " No torch optimizer took a step."
+        return " Call nbprof.step() to end each step, or pass --step-on optimizer to count a torch optimizer's steps."
 
     def _missed_window_note(self) -> str:
         if self._step >= self._first_step:

@@ -19,6 +19,7 @@ class Diff:
         self.before_ns, self.after_ns = before_ns or 0, after_ns or 0
         self.verdict: Verdict = verdict
         self.lines = changes["lines"]
+        self.inner_lines = changes["inner_lines"]
         self.functions = changes["functions"]
         self.layers = changes["layers"]
         self.device_ops = changes["device_ops"]

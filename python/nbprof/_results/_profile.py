@@ -155,7 +155,7 @@ class Profile:
         return _rows.to_dict(self._data)
 
     def to_pandas(self, view: str | None = None, *, depth: int | None = None, min_share: float | None = None) -> Any:
-        """A DataFrame of findings, lines, functions, layers, summary, layer_ops, device_ops, dispatches or steps."""
+        """A DataFrame of one table, such as findings, lines, inner_lines or functions. docs/files.md lists them."""
         return _export.to_pandas(self._data, view, self._filtering(depth, min_share) or _report.Style())
 
     def __repr__(self) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -18,7 +18,7 @@ _HTML_BYTES = 380_000
 _PLAIN_BYTES = 90_000
 
 # One character for one, so that columns stay aligned where the stream cannot encode ours.
-_ASCII = str.maketrans("█▉▊▋▌▍▎▏µ×±→", "#####|||ux~>")
+_ASCII = str.maketrans("█▉▊▋▌▍▎▏µ×±→↳", "#####|||ux~>>")
 
 Renderer = Callable[..., str]
 """Takes a format ("text", "html" or "page") and the keywords of `report.render`."""
@@ -58,9 +58,14 @@ def page(data: Data, view: str | None, style: Style) -> str:
     return _renderer(data, view, style)("page", max_bytes=_FILE_BYTES, highlight=_highlight.spans)
 
 
-def show(data: Data, view: str | None, style: Style) -> Shown:
-    """Display the report in a notebook, and print it anywhere else."""
-    return show_with(_renderer(data, view, style))
+def show(data: Data, view: str | None, style: Style, *, below: Sequence[Shown] = ()) -> Shown:
+    """Display the report in a notebook, and print it anywhere else. It repeats no note of those that it is `below`."""
+
+    def render(format: str, **keywords: object) -> str:
+        said = "".join(earlier.render("text", max_bytes=_PLAIN_BYTES) for earlier in below)
+        return _renderer(data, view, style)(format, said=said, **keywords)
+
+    return show_with(render)
 
 
 def bundle_of(render: Renderer) -> dict[str, str]:

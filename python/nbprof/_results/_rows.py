@@ -150,6 +150,21 @@ class Change:
     before_device_ns: int | None
     after_device_ns: int | None
     device_verdict: Verdict
+    before_cpu_ns: int | None = field(default=None, repr=False)
+    after_cpu_ns: int | None = field(default=None, repr=False)
+    cpu_ns_verdict: Growth = field(default="same", repr=False)
+    before_gc_ns: int | None = field(default=None, repr=False)
+    after_gc_ns: int | None = field(default=None, repr=False)
+    gc_ns_verdict: Growth = field(default="same", repr=False)
+    before_gil_ns: int | None = field(default=None, repr=False)
+    after_gil_ns: int | None = field(default=None, repr=False)
+    gil_ns_verdict: Growth = field(default="same", repr=False)
+    before_blocked_ns: int | None = field(default=None, repr=False)
+    after_blocked_ns: int | None = field(default=None, repr=False)
+    blocked_ns_verdict: Growth = field(default="same", repr=False)
+    before_process_cpu_ns: int | None = field(default=None, repr=False)
+    after_process_cpu_ns: int | None = field(default=None, repr=False)
+    process_cpu_ns_verdict: Growth = field(default="same", repr=False)
 
 
 _VIEW_BITS = {"lines": 1, "functions": 2, "layers": 4}

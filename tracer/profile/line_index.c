@@ -1,0 +1,30 @@
+#include "tracer/profile/line_index.h"
+
+#include <stdlib.h>
+
+bool nbp_index_lines(nbp_map *index, const nbp_line_row *rows, size_t count) {
+    for (size_t at = 0; at < count; at++) {
+        if (!nbp_map_put(index, nbp_line_key(rows[at].file, rows[at].line), at + 1)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+int64_t *nbp_traced_lines_of_frames(const nbp_profile *profile) {
+    size_t count = profile->frames.count;
+    nbp_map index = {0};
+    int64_t *traced =
+        nbp_index_lines(&index, profile->lines.items, count ? profile->lines.count : 0)
+            ? calloc(count + 1, sizeof *traced)
+            : NULL;
+    for (size_t at = 0; traced && at < count; at++) {
+        const nbp_frame_row *frame = &profile->frames.items[at];
+        traced[at] = (int64_t)nbp_map_get(&index, nbp_line_key(frame->file, frame->line)) - 1;
+        if (traced[at] < 0 && frame->parent >= 0) {
+            traced[at] = traced[frame->parent];
+        }
+    }
+    nbp_map_free(&index);
+    return traced;
+}
