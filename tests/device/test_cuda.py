@@ -56,6 +56,16 @@ def test_only_calls_that_block_are_waits(gpu):
     )
 
 
+def test_only_the_line_that_starves_the_device_has_idle_time(gpu):
+    gpu.run("import time")
+    gpu.run("""%%line_profile
+time.sleep(0.1)
+cuda.launch(b"long", 600 * MS)
+time.sleep(0.1)""")
+    idle, own = by_line(gpu, "device_idle_ns"), by_line(gpu, "self_ns")
+    assert idle[2] == pytest.approx(own[2], rel=0.1) and idle.get(4, 0) < 0.1 * own[4]
+
+
 def test_driver_calls_with_ids_of_their_own(alone):
     alone.run("variable(cuda, 'shares_ids', ctypes.c_bool).value = False")
     assert_waits(

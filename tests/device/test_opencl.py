@@ -53,6 +53,28 @@ def test_the_launching_line_has_the_time_and_the_waiting_line_the_wait(opencl):
     assert notes(opencl) == ""
 
 
+@pytest.mark.parametrize("queue", ["queue", "untimed_queue"])
+def test_the_line_that_starves_the_device_has_its_idle_time(opencl, queue):
+    cell = opencl.run(f"""%%line_profile
+for _ in range(2):
+    time.sleep(0.1)
+    run(10_000_000, on={queue}).wait()""")
+    idle, own, device = (by_line(opencl, name) for name in ("device_idle_ns", "self_ns", "device_ns"))
+    assert 0.9 * own[3] <= idle[3] <= own[3]
+    assert own[4] - idle.get(4, 0) == pytest.approx(device[4], rel=0.3)
+    assert "time.sleep(0.1)  line 3" in cell.displays[0]["text/plain"].partition("kept the device waiting")[2]
+
+
+def test_a_function_has_its_idle_time_only_if_a_device_was_used(opencl):
+    opencl.run("def load():\n    time.sleep(0.1)")
+    cell = opencl.run("%%profile\nload()\nrun().wait()")
+    row = max(last(opencl, "functions"), key=lambda row: row["device_idle_ns"] or 0)
+    assert "sleep" in row["name"] and row["device_idle_ns"] == pytest.approx(row["self_ns"], rel=0.1)
+    assert "sleep" in cell.displays[0]["text/plain"].partition("kept the device waiting")[2]
+    opencl.run("%%profile\nload()")
+    assert {row["device_idle_ns"] for row in last(opencl, "functions")} == {None}
+
+
 def test_a_function_has_the_time_of_what_it_launched(opencl):
     opencl.run("%%profile\nevents = [run(), run(), run()]\nqueue.finish()")
     rows = last(opencl, "functions")

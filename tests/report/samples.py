@@ -143,10 +143,10 @@ def on_a_device(kernel_ms=80):
         100,
         device_tail_ns=3 * MS,
         lines=lines(
-            ("x = to_device(data)", 1, 10, 10, 8, 8),
+            ("x = to_device(data)", 1, 10, 10, 8, 8, {"device_idle_ns": 2 * MS}),
             ("for _ in range(40):", 41, 0.01),
-            ("    saxpy(queue, x)", 40, 4, 4, kernel_ms),
-            ("queue.finish()", 1, 85, 85, 0, 84),
+            ("    saxpy(queue, x)", 40, 4, 4, kernel_ms, {"device_idle_ns": MS // 2}),
+            ("queue.finish()", 1, 85, 85, 0, 84, {"device_idle_ns": 8 * MS}),
         ),
         device_ops=[operation("upload", 1, 1, 8, "copy"), operation("saxpy", 3, 40, kernel_ms)],
         devices=[{"name": "Test GPU", "back_end": "opencl", "busy_ns": 88 * MS}],

@@ -1,4 +1,5 @@
-/* Gives the devices' work and waits to the rows of lines and functions. After the stop; no GIL. */
+/* Gives the devices' work, waits and idle time to the rows of lines and functions. After the stop;
+ * no GIL. */
 #ifndef NBP_TRACER_DEVICE_DEVICE_FIGURES_H
 #define NBP_TRACER_DEVICE_DEVICE_FIGURES_H
 

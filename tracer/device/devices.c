@@ -14,6 +14,7 @@ struct nbp_devices {
     nbp_device_settings settings;
     char *cupti_path;
     nbp_ledger *ledgers[NBP_COUNT(back_ends)]; /* NULL for a back end that is not in use */
+    nbp_idle *idle;
     nbp_device_totals totals;
     int64_t tail_ns; /* how long the flush waited */
     bool is_flushed, forked;
@@ -68,6 +69,9 @@ static bool prepare(nbp_devices *devices, nbp_device_host host, nbp_error *error
     if (!is_auto && !require(settings, error)) {
         return false;
     }
+    if (!(devices->idle = nbp_idle_new())) {
+        return nbp_fail_memory(error);
+    }
     if (settings->cupti_path) {
         settings->cupti_path = devices->cupti_path = strdup(settings->cupti_path);
         if (!devices->cupti_path) {
@@ -81,6 +85,7 @@ static bool prepare(nbp_devices *devices, nbp_device_host host, nbp_error *error
             if (!devices->ledgers[at]) {
                 return nbp_fail_memory(error);
             }
+            nbp_ledger_report_work_to(devices->ledgers[at], devices->idle);
         }
     }
     return true;
@@ -118,6 +123,10 @@ nbp_devices *nbp_devices_start(const nbp_device_settings *settings, nbp_device_h
     return devices;
 }
 
+void nbp_devices_add_sample(nbp_devices *devices, nbp_site site, int64_t at_ns, int64_t weight_ns) {
+    nbp_idle_add_sample(devices->idle, site, at_ns, weight_ns);
+}
+
 void nbp_devices_flush(nbp_devices *devices) {
     if (running != devices) {
         return;
@@ -146,7 +155,7 @@ void nbp_devices_stop(nbp_devices *devices) {
 
 const nbp_device_totals *nbp_devices_publish(nbp_devices *devices, int64_t start_monotonic_ns,
                                              nbp_profile *profile) {
-    devices->totals.work.count = devices->totals.waits.count = 0;
+    devices->totals.work.count = devices->totals.waits.count = devices->totals.idle_times.count = 0;
     for (size_t at = 0; at < NBP_COUNT(back_ends) && !devices->forked; at++) {
         if (devices->ledgers[at]) {
             if (running == devices && back_ends[at]->catch_up) {
@@ -157,6 +166,9 @@ const nbp_device_totals *nbp_devices_publish(nbp_devices *devices, int64_t start
             pthread_mutex_unlock(back_ends[at]->ledger_lock);
         }
     }
+    /* Before the flush, work that is yet to be reported would pass for idle time. */
+    devices->totals.has_idle_times = devices->is_flushed && !devices->forked &&
+                                     nbp_idle_sum(devices->idle, &devices->totals.idle_times);
     if (devices->totals.measured && devices->is_flushed) {
         profile->device_tail_ns = devices->tail_ns;
     } else if (devices->totals.measured) {
@@ -175,6 +187,10 @@ void nbp_devices_destroy(nbp_devices **owner) {
     for (size_t at = 0; at < NBP_COUNT(back_ends) && !devices->forked; at++) {
         nbp_ledger_destroy(&devices->ledgers[at]);
     }
+    if (!devices->forked) {
+        nbp_idle_destroy(&devices->idle);
+    }
+    nbp_array_free(&devices->totals.idle_times);
     nbp_array_free(&devices->totals.work);
     nbp_array_free(&devices->totals.waits);
     free(devices->cupti_path);

@@ -39,10 +39,20 @@ typedef struct {
     int64_t wait_ns;
 } nbp_device_wait;
 
+/* Sampled time at one site in which a device had no work. */
+typedef struct {
+    nbp_site site;
+    int64_t idle_ns;
+} nbp_idle_time;
+
+typedef NBP_ARRAY(nbp_idle_time) nbp_idle_times;
+
 typedef struct {
     bool measured; /* false when no back end had a device to watch: device times are then None */
     NBP_ARRAY(nbp_device_work) work;
     NBP_ARRAY(nbp_device_wait) waits;
+    bool has_idle_times; /* only if a device got work, and once all of that has been reported */
+    nbp_idle_times idle_times;
 } nbp_device_totals;
 
 typedef struct nbp_devices nbp_devices;
@@ -50,6 +60,9 @@ typedef struct nbp_devices nbp_devices;
 /* No other may be running. Fails when a back end that was asked for by name cannot start. */
 nbp_devices *nbp_devices_start(const nbp_device_settings *settings, nbp_device_host host,
                                nbp_error *error);
+
+/* From the sampler's thread: see nbp_idle_add_sample. */
+void nbp_devices_add_sample(nbp_devices *devices, nbp_site site, int64_t at_ns, int64_t weight_ns);
 
 /* Takes no more work, and waits once for what is pending. */
 void nbp_devices_flush(nbp_devices *devices);

@@ -7,17 +7,25 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum {
+    NS_PER_DRIFTED_NS = 2000 /* NTP may slew the host's clock by one part in this many */
+};
+
 struct nbp_ledger_device {
     uint64_t key;
     const char *model, *name;
     nbp_busy busy;
     bool worked, aligned;
     int64_t host_minus_device_ns;
+    struct {
+        int64_t host_ns, host_minus_device_ns;
+    } recent; /* the pair that is tightest now, if the clocks drift apart */
 };
 
 struct nbp_ledger {
     const char *back_end, *queue_noun;
     nbp_device_host host;
+    nbp_idle *idle; /* may be NULL */
     int64_t max_events, dropped_events, dropped_records;
     bool measured, out_of_memory;
     nbp_names names;
@@ -60,6 +68,10 @@ void nbp_ledger_destroy(nbp_ledger **owner) {
     nbp_names_free(&ledger->names);
     free(ledger);
     *owner = NULL;
+}
+
+void nbp_ledger_report_work_to(nbp_ledger *ledger, nbp_idle *idle) {
+    ledger->idle = idle;
 }
 
 nbp_launch nbp_ledger_launch(const nbp_ledger *ledger) {
@@ -123,6 +135,11 @@ void nbp_ledger_rename_device(nbp_ledger *ledger, nbp_ledger_device *device, con
 }
 
 void nbp_ledger_align(nbp_ledger_device *device, int64_t host_ns, int64_t device_ns) {
+    int64_t drift_ns = llabs(host_ns - device->recent.host_ns) / NS_PER_DRIFTED_NS;
+    if (!device->aligned || host_ns - device_ns > device->recent.host_minus_device_ns - drift_ns) {
+        device->recent.host_ns = host_ns;
+        device->recent.host_minus_device_ns = host_ns - device_ns;
+    }
     if (!device->aligned || host_ns - device_ns > device->host_minus_device_ns) {
         device->host_minus_device_ns = host_ns - device_ns;
         device->aligned = true;
@@ -161,6 +178,11 @@ void nbp_ledger_add_span(nbp_ledger *ledger, const nbp_span *span) {
     row->device_ns += span->end_ns - span->start_ns;
     span->device->worked = true;
     ledger->out_of_memory |= !nbp_busy_add(&span->device->busy, span->start_ns, span->end_ns);
+    if (ledger->idle) {
+        int64_t shift_ns = span->device->recent.host_minus_device_ns;
+        nbp_idle_add_work(ledger->idle, span->device, span->start_ns + shift_ns,
+                          span->end_ns + shift_ns);
+    }
     if (ledger->max_events) {
         bool has_room = (int64_t)ledger->timeline.count < ledger->max_events;
         nbp_span *event = has_room ? nbp_array_push(&ledger->timeline) : NULL;

@@ -6,7 +6,7 @@
 #ifndef NBP_TRACER_DEVICE_LEDGER_H
 #define NBP_TRACER_DEVICE_LEDGER_H
 
-#include "tracer/device/devices.h"
+#include "tracer/device/idle.h"
 #include "tracer/recording/clock.h"
 
 typedef struct nbp_ledger nbp_ledger;
@@ -18,7 +18,7 @@ typedef enum {
     NBP_WORK_FILL,
 } nbp_work_kind;
 
-/* Who launched some work. The track and the time are known only when there is a timeline. */
+/* Who launched some work. Without a timeline the track is NULL, and the time may be 0. */
 typedef struct {
     nbp_site site;
     const char *track;
@@ -40,6 +40,9 @@ nbp_ledger *nbp_ledger_new(const char *back_end, const char *queue_noun, nbp_dev
                            int64_t max_events);
 void nbp_ledger_destroy(nbp_ledger **ledger);
 
+/* From now on, `idle` is told of each span, on the host's clock. */
+void nbp_ledger_report_work_to(nbp_ledger *ledger, nbp_idle *idle);
+
 /* Where the calling thread stands now. */
 nbp_launch nbp_ledger_launch(const nbp_ledger *ledger);
 
@@ -59,7 +62,8 @@ nbp_ledger_device *nbp_ledger_add_device(nbp_ledger *ledger, uint64_t key, const
 void nbp_ledger_rename_device(nbp_ledger *ledger, nbp_ledger_device *device, const char *name);
 
 /* Says that the host's clock had reached `host_ns` by the time the device's read `device_ns`. The
- * tightest such pair places the device's work on the timeline. With none, the clocks are one. */
+ * tightest such pair puts the device's work on the timeline, and the tightest recent one sets it
+ * against the samples. With none, the clocks are one. */
 void nbp_ledger_align(nbp_ledger_device *device, int64_t host_ns, int64_t device_ns);
 
 void nbp_ledger_add_span(nbp_ledger *ledger, const nbp_span *span);

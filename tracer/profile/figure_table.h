@@ -49,6 +49,8 @@
       "", 0, "")                                                                                  \
     X(PROCESS_CPU, process_cpu_ns, NS,    SUM,     SAMPLED, yes, yes, no,  no,    yes, no,         \
       "", 0, "")                                                                                  \
+    X(DEVICE_IDLE, device_idle_ns, NS,    SUM,     SAMPLED, yes, yes, no,  no,    yes, no,         \
+      "", 0, "")                                                                                   \
     X(SAMPLED,     sampled_ns,     NS,    SUM,     SELF,    no,  no , no,  no,    no,  no,         \
       "", 0, "")
 

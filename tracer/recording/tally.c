@@ -64,5 +64,9 @@ nbp_figures nbp_tally_figures(const nbp_tally *self, const nbp_tally *total, dou
         }
     }
     count_device_waits_as_blocked(&figures);
+    /* It is on CLOCK_MONOTONIC, which runs a little apart from the samples' ticks. */
+    if (figures.device_idle_ns > figures.self_ns) {
+        figures.device_idle_ns = figures.self_ns;
+    }
     return figures;
 }

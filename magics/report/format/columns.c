@@ -22,6 +22,7 @@ const nbp_column nbp_report_columns[NBP_COLUMN_COUNT] = {
     COLUMN(PER_HIT, "Per hit", TIME, 0, ""),
     COLUMN(EACH, "Each", TIME, 0, "The mean time of one"),
     COLUMN(TIME, "Time", TIME, 8, "Wall time on the host"),
+    COLUMN(IDLE, "Idle", TIME, 8, "The part of the row's time in which a device had no work"),
     COLUMN(HOST, "Host", TIME, 8, "Forward, on the host"),
     COLUMN(BACKWARD, "Backward", TIME, 6, "Backward, on the host"),
     COLUMN(LAYER_DEVICE, "Device", TIME, 8, "Forward, by the device's own clock"),

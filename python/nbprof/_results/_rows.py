@@ -36,6 +36,7 @@ class Line:
     gil_ns: int | None = field(default=None, repr=False)
     blocked_ns: int | None = field(default=None, repr=False)
     process_cpu_ns: int | None = field(default=None, repr=False)
+    device_idle_ns: int | None = field(default=None, repr=False)
     cell: int | None = field(default=None, repr=False)
 
 
@@ -59,6 +60,7 @@ class Function:
     gil_ns: int | None = field(default=None, repr=False)
     blocked_ns: int | None = field(default=None, repr=False)
     process_cpu_ns: int | None = field(default=None, repr=False)
+    device_idle_ns: int | None = field(default=None, repr=False)
     cell: int | None = field(default=None, repr=False)
 
 
@@ -165,6 +167,9 @@ class Change:
     before_process_cpu_ns: int | None = field(default=None, repr=False)
     after_process_cpu_ns: int | None = field(default=None, repr=False)
     process_cpu_ns_verdict: Growth = field(default="same", repr=False)
+    before_device_idle_ns: int | None = field(default=None, repr=False)
+    after_device_idle_ns: int | None = field(default=None, repr=False)
+    device_idle_ns_verdict: Growth = field(default="same", repr=False)
 
 
 _VIEW_BITS = {"lines": 1, "functions": 2, "layers": 4}

@@ -11,6 +11,7 @@
 enum {
     NO_STAND_IN = 1,
     SHORT_WAIT_LIST = 8,
+    LAUNCHES_PER_ALIGNMENT = 16,
     FENCE_PAUSE_NS = 50000,
     FENCE_PATIENCE_NS = 250000000,
 };
@@ -99,7 +100,7 @@ static void plan(const nbp_cl_hook *hook, void *id, launch *work, nbp_cl_command
     nbp_ledger *ledger = recording->ledger;
     bool has_room =
         nbp_cl_pending_make_room(&recording->pending, recording->max_pending, ledger, finished);
-    const nbp_cl_queue *queue = nbp_cl_queues_get(&recording->queues, hook->cl, id, ledger);
+    nbp_cl_queue *queue = nbp_cl_queues_get(&recording->queues, hook->cl, id, ledger);
     *work = (launch){.command = {.cl = hook->cl, .span.launch = nbp_ledger_launch(ledger)}};
     work->route = !has_room                       ? DROPPED
                   : queue && queue->has_profiling ? DIRECT
@@ -108,6 +109,11 @@ static void plan(const nbp_cl_hook *hook, void *id, launch *work, nbp_cl_command
     if (queue) {
         work->command.span.device = queue->device;
         work->command.span.queue = queue->number;
+        /* A queue's first launches, and a few of the rest, align the device's clock with ours. */
+        uint64_t count = queue->launch_count++;
+        if (count < LAUNCHES_PER_ALIGNMENT || count % LAUNCHES_PER_ALIGNMENT == 0) {
+            work->command.span.launch.host_ns = nbp_monotonic_ns();
+        }
     }
     if (work->route == SHADOWED) {
         work->shadow = queue->shadow;

@@ -28,10 +28,11 @@ static bool report(nbp_cl_command *command, nbp_ledger *ledger) {
         span->end_ns < span->start_ns || (!span->start_ns && span->end_ns)) {
         return false;
     }
-    int64_t queued_ns;
-    if (span->launch.host_ns && span->device &&
-        read_time(command, NBP_CL_PROFILING_COMMAND_QUEUED, &queued_ns) && queued_ns) {
-        nbp_ledger_align(span->device, span->launch.host_ns, queued_ns);
+    if (span->launch.host_ns && span->device && span->start_ns) {
+        int64_t queued_ns = 0;
+        read_time(command, NBP_CL_PROFILING_COMMAND_QUEUED, &queued_ns);
+        nbp_ledger_align(span->device, span->launch.host_ns,
+                         queued_ns ? queued_ns : span->start_ns);
     }
     nbp_ledger_add_span(ledger, span);
     return true;

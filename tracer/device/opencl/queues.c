@@ -40,8 +40,8 @@ static nbp_cl_queue *find(const nbp_cl_queues *queues, const void *id) {
     return found ? &queues->rows.items[found - 1] : NULL;
 }
 
-const nbp_cl_queue *nbp_cl_queues_get(nbp_cl_queues *queues, const nbp_cl *cl, void *id,
-                                      nbp_ledger *ledger) {
+nbp_cl_queue *nbp_cl_queues_get(nbp_cl_queues *queues, const nbp_cl *cl, void *id,
+                                nbp_ledger *ledger) {
     nbp_cl_queue *queue = find(queues, id);
     if (queue && queue->id) {
         return queue;

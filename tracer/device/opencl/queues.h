@@ -22,6 +22,7 @@ typedef struct {
     const nbp_cl *cl;
     nbp_ledger_device *device;
     uint32_t number;
+    uint64_t launch_count;
     bool has_profiling;
     nbp_cl_shadow shadow; /* empty where none is needed, or none could be made */
 } nbp_cl_queue;
@@ -33,8 +34,8 @@ typedef struct {
 } nbp_cl_queues;
 
 /* Valid until the next call. NULL when `id` is no queue. */
-const nbp_cl_queue *nbp_cl_queues_get(nbp_cl_queues *queues, const nbp_cl *cl, void *id,
-                                      nbp_ledger *ledger);
+nbp_cl_queue *nbp_cl_queues_get(nbp_cl_queues *queues, const nbp_cl *cl, void *id,
+                                nbp_ledger *ledger);
 
 /* The user releases `id`, whose address may then become another queue's. Returns its shadow, for
  * the caller to release. */

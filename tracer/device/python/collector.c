@@ -31,6 +31,18 @@ static const char *current_track(void *context) {
     return kept ? kept : "";
 }
 
+/* Only at the sample's own instant is it known where the thread was. Its time lies around that. */
+static void on_sample(void *state, nbp_site site, int64_t start_ns, int64_t end_ns) {
+    const collector *self = state;
+    nbp_devices_add_sample(self->devices, site, self->recording->sampling.latest_ns,
+                           end_ns - start_ns);
+}
+
+static void destroy(void *state) {
+    nbp_devices_destroy(&((collector *)state)->devices);
+    free(state);
+}
+
 static void *open_devices(nbp_recording *recording) {
     collector *self = malloc(sizeof *self);
     if (!self) {
@@ -42,6 +54,10 @@ static void *open_devices(nbp_recording *recording) {
     if (!self->devices) {
         free(self);
         return nbp_raise(&error);
+    }
+    if (!nbp_sampling_listen(&recording->sampling, on_sample, self)) {
+        destroy(self);
+        return PyErr_NoMemory();
     }
     return self;
 }
@@ -72,11 +88,6 @@ static const nbp_source_row *line_of(void *context, nbp_site site) {
 static bool publish(void *state, nbp_publication *publication) {
     return nbp_device_op_rows_fill(publication->profile, publication->devices, line_of,
                                    ((collector *)state)->recording);
-}
-
-static void destroy(void *state) {
-    nbp_devices_destroy(&((collector *)state)->devices);
-    free(state);
 }
 
 const nbp_collector nbp_devices_collector = {
