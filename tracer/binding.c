@@ -71,18 +71,22 @@ static nbp_recording_stage stage_of(const recording_object *self) {
 
 static PyObject *add_rows(recording_object *self, PyObject *arguments) {
     PyObject *file, *rows, *file_owner;
-    if (!is_open(self) || !PyArg_ParseTuple(arguments, "UO!", &file, &PyList_Type, &rows)) {
+    Py_ssize_t listing = -1;
+    if (!is_open(self) ||
+        !PyArg_ParseTuple(arguments, "UO!|n", &file, &PyList_Type, &rows, &listing)) {
         return NULL;
     }
     nbp_sources *sources = &self->recording->traced.sources;
     size_t first = sources->rows.count;
+    listing = listing < 0 ? (Py_ssize_t)first : listing;
     const char *file_name = nbp_utf8(file, &file_owner);
     bool ok = true;
     for (Py_ssize_t at = 0; ok && at < PyList_GET_SIZE(rows); at++) {
         PyObject *text, *owner = NULL;
         int line;
         ok = PyArg_ParseTuple(PyList_GET_ITEM(rows, at), "iU", &line, &text) &&
-             (nbp_sources_add_row(sources, file_name, line, nbp_utf8(text, &owner)) ||
+             (nbp_sources_add_row(sources, file_name, (uint32_t)listing, line,
+                                  nbp_utf8(text, &owner)) ||
               PyErr_NoMemory());
         Py_XDECREF(owner);
     }
@@ -100,6 +104,18 @@ static PyObject *set_traced(recording_object *self, PyObject *arguments) {
     for (size_t row = (size_t)first; row < (size_t)end && row < sources->rows.count; row++) {
         sources->rows.items[row].is_traced = is_traced;
     }
+    Py_RETURN_NONE;
+}
+
+static PyObject *drop_hits(recording_object *self, PyObject *argument) {
+    size_t row = PyLong_AsSize_t(argument);
+    if (PyErr_Occurred() || !is_open(self) ||
+        !require(row < self->recording->traced.sources.rows.count, "there is no such row")) {
+        return NULL;
+    }
+    nbp_source_row *source = &self->recording->traced.sources.rows.items[row];
+    source->is_undercounted = true;
+    source->is_traced = false;
     Py_RETURN_NONE;
 }
 
@@ -132,13 +148,43 @@ static PyObject *add_code(recording_object *self, PyObject *arguments) {
         return NULL;
     }
     int64_t start_ticks = nbp_ticks();
+    /* Frames may be under way in the new code. For all other code the two calls cancel out. */
+    nbp_line_tracer *running =
+        self->recording->traced.is_probed && !is_top_level ? nbp_probed_lines : NULL;
+    if (running) {
+        nbp_traced_code_note_running_frames(running, 1);
+    }
     bool ok = self->takes_no_code ||
               nbp_traced_code_add(&self->recording->traced, code, (size_t)text, is_top_level) ||
               outlives_error(self);
+    if (running && running == nbp_probed_lines) {
+        nbp_traced_code_note_running_frames(running, -1);
+    }
     if (stage_of(self) == NBP_RUNNING && nbp_this_thread) {
         nbp_this_thread->probe_ticks += nbp_ticks() - start_ticks;
     }
     return ok ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *has_run(recording_object *self, PyObject *code) {
+    return is_open(self) ? PyBool_FromLong(nbp_traced_code_has_run(&self->recording->traced, code))
+                         : NULL;
+}
+
+static PyObject *listen_for_entries(recording_object *self, PyObject *arguments) {
+    PyObject *callback, *names = NULL;
+    if (!is_open(self) || !require(!self->has_started, "the recording has started") ||
+        !PyArg_ParseTuple(arguments, "O|O!", &callback, &PySet_Type, &names)) {
+        return NULL;
+    }
+    nbp_entries *entries = &self->recording->traced.entries;
+    Py_XSETREF(entries->callback, Py_NewRef(callback));
+    Py_XSETREF(entries->names, Py_XNewRef(names));
+    Py_RETURN_NONE;
+}
+
+static PyObject *has_missed_entries(recording_object *self, PyObject *Py_UNUSED(unused)) {
+    return is_open(self) ? PyBool_FromLong(self->recording->traced.entries.has_missed) : NULL;
 }
 
 static PyObject *start(recording_object *self, PyObject *outermost) {
@@ -201,6 +247,10 @@ static PyMethodDef recording_methods[] = {
     {"_set_traced", NBP_METHOD(set_traced), METH_VARARGS, NULL},
     {"_add_text", NBP_METHOD(add_text), METH_VARARGS, NULL},
     {"_add_code", NBP_METHOD(add_code), METH_VARARGS, NULL},
+    {"_drop_hits", NBP_METHOD(drop_hits), METH_O, NULL},
+    {"_has_run", NBP_METHOD(has_run), METH_O, NULL},
+    {"_listen", NBP_METHOD(listen_for_entries), METH_VARARGS, NULL},
+    {"_has_missed_entries", NBP_METHOD(has_missed_entries), METH_NOARGS, NULL},
     {"_start", NBP_METHOD(start), METH_O, NULL},
     {"_halt", NBP_METHOD(halt), METH_NOARGS, NULL},
     {"_result", NBP_METHOD(result), METH_NOARGS, NULL},

@@ -37,6 +37,11 @@ const nbp_option nbp_options[] = {
      .placeholder = "MODULE",
      .kind = NBP_OPTION_NAMES,
      .help = "Also trace the lines of this module. May be repeated."},
+    {.name = "follow",
+     .long_flag = "--follow",
+     SWITCH(false),
+     .help = "Also trace the lines of all your own code that runs: earlier cells, and files that "
+             "are not installed."},
     {.name = "sort",
      .short_flag = "-s",
      .long_flag = "--sort",

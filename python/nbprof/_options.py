@@ -85,6 +85,7 @@ class ProfileOptions:
 
     functions: list[Any]
     modules: list[Any]
+    follow: bool
     sort: str | None
     limit: int | None
     quiet: bool

@@ -244,7 +244,8 @@ def untraced():
     define = f"get_ipython().run_cell({source!r})\n"
     once_profiled = f"get_ipython().run_cell({f'%%line_profile{source}ways(9)'!r})\n"
     cells = [define + timed(), f"%%line_profile\n{define}{timed()}", once_profiled + timed()]
-    table("slowdown, untraced", ["other cell", "afterwards"], {"%%line_profile": slowdowns(cells)})
+    cells.append(f"%%line_profile -m colorsys\n{define}{timed()}")
+    table("slowdown, untraced", ["other cell", "afterwards", "under -m"], {"%%line_profile": slowdowns(cells)})
 
 
 def whole_ms(cell):

@@ -139,4 +139,14 @@ def test_naming_a_function_of_the_script_traces_its_lines(cli, tmp_path):
     (tmp_path / "s.py").write_text("def work():\n    return 1\nwork(), work()\n")
     cli("run", "-f", "work", "-o", "run.nbprof", "s.py")
     assert [row.hits for row in nbprof.load(tmp_path / "run.nbprof").lines] == [1, 2, 1]
-    assert "wrok" in cli("run", "-f", "wrok", "s.py", status=2).stderr
+    assert "wrok was not traced" in cli("run", "-f", "wrok", "s.py").stdout
+
+
+@pytest.mark.parametrize("flags", [("-f", "lib.mode"), ("--module", "lib"), ("--follow",)])
+def test_a_module_is_traced_when_the_script_imports_it(cli, tmp_path, flags):
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src/lib.py").write_text("import os\nMODE = os.environ['MODE']\ndef mode():\n    return MODE\n")
+    script = "import os, sys\nos.environ['MODE'] = 'chosen'\nsys.path.append('src')\nimport lib\nprint(lib.mode())"
+    (tmp_path / "job.py").write_text(script)
+    assert cli("run", "-q", "-o", "p.nbprof", *flags, "job.py").stdout == "chosen\n"
+    assert [row.hits for row in nbprof.load(tmp_path / "p.nbprof").lines if "return MODE" in row.source] == [1]

@@ -3,6 +3,7 @@
 import linecache
 import subprocess
 import sys
+import threading
 import traceback
 
 import pytest
@@ -180,3 +181,53 @@ def test_the_end_of_a_block_is_no_row(kernel, inside):
 
 def test_pruning_layers_that_were_not_recorded_is_noted(shell):
     assert any("--layers" in note for note in shell.profile("%%profile --depth 2", "n = 1").notes)
+
+
+def test_one_block_object_gives_each_task_its_own_profile(shell):
+    shell.run("""block = nbprof.profile(quiet=True, sample=True)
+async def use(leave, left):
+    with block as profile:
+        await leave.wait()
+    left.set()
+    return profile.wall_ns
+async def both():
+    now, first_left = asyncio.Event(), asyncio.Event()
+    asyncio.get_running_loop().call_later(0.01, now.set)
+    return await asyncio.gather(use(now, first_left), use(first_left, asyncio.Event()))
+times = asyncio.run(both())""")
+    assert all(shell.names["times"])
+
+
+def test_one_block_object_gives_each_thread_its_own_profile():
+    block, entered, leave = nbprof.profile(quiet=True, sample=True), threading.Event(), threading.Event()
+    others = []
+
+    def use():
+        with block as other:
+            others.append(other)
+            entered.set()
+            leave.wait()
+
+    thread = threading.Thread(target=use)
+    with block as own:
+        thread.start()
+        entered.wait()
+    at_exit = bool(own.wall_ns), bool(others[0].wall_ns)
+    leave.set()
+    thread.join()
+    assert at_exit == (True, False) and others[0].wall_ns
+
+
+def only_in_a_list():
+    return "called from a list"
+
+
+CALLBACKS = [only_in_a_list]
+del only_in_a_list
+
+
+def test_a_line_block_finds_its_files_functions_without_searching_the_heap(monkeypatch):
+    monkeypatch.delattr("gc.get_objects")
+    with nbprof.line_profile(quiet=True) as profile:
+        CALLBACKS[0]()
+    assert [row.hits for row in profile.lines if row.source.startswith('    return "called from')] == [1]

@@ -31,6 +31,13 @@ class Shell:
         result.raise_error()
         return result
 
+    def refusal(self, cell):
+        """Why a cell was not run."""
+        return str(self.attempt(cell).error_before_exec)
+
+    def value(self, expression):
+        return self.ipython.ev(expression)
+
     def profile(self, header, body):
         """Run `body`, dedented and without its first newline, under the magics of `header`."""
         self.run(f"{header}\n{textwrap.dedent(body).lstrip()}")

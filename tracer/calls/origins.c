@@ -19,6 +19,9 @@ nbp_origin nbp_origins_find(const nbp_origins *origins, const char *file) {
             return rule->origin;
         }
     }
+    if (strstr(file, "/site-packages/") || strstr(file, "/dist-packages/")) {
+        return NBP_ORIGIN_LIBRARY;
+    }
     /* Cython names a module's file as it was when built, such as "zmq/backend/cython/_zmq.py". */
     return *file == '/' || access(file, F_OK) == 0 ? NBP_ORIGIN_OWN : NBP_ORIGIN_LIBRARY;
 }

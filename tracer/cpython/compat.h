@@ -18,6 +18,12 @@
 #if PY_VERSION_HEX < 0x030D0000
 #define PyThreadState_GetUnchecked _PyThreadState_UncheckedGet
 #define PyObject_GetOptionalAttr _PyObject_LookupAttr
+
+static inline int PyWeakref_GetRef(PyObject *reference, PyObject **object) {
+    PyObject *found = PyWeakref_GET_OBJECT(reference);
+    *object = found == Py_None ? NULL : Py_NewRef(found);
+    return *object != NULL;
+}
 #endif
 
 #if PY_VERSION_HEX < 0x030C0000

@@ -61,7 +61,12 @@ static const nbp_plan *charge_exception(nbp_line_tracer *tracer, PyObject *code)
 CALLBACK(on_raise) {
     nbp_line_tracer *tracer = nbp_probed_lines;
     if (tracer && charge_exception(tracer, given[0])) {
-        const nbp_unit *unit = nbp_probes_raised(tracer, (PyObject *)Py_TYPE(given[2]));
+        nbp_unit *unit = nbp_probes_raised(tracer, (PyObject *)Py_TYPE(given[2]));
+        /* An idle instruction can only fail to find a name. Anything else comes from a debugger
+         * that quits as the line begins, before the counter has fired. */
+        if (unit && unit->is_idle && !PyErr_GivenExceptionMatches(given[2], PyExc_NameError)) {
+            unit->count++;
+        }
         if (unit && (unit->traits & NBP_AWAITS)) {
             nbp_line_tracer_await(tracer, unit, -1, nbp_ticks()); /* thrown in, as by a cancel */
         }
@@ -157,34 +162,63 @@ CALLBACK(on_watched_leave) {
     return Py_None;
 }
 
+/* Python cannot disable the report of a throw(), which alone has a third argument. */
+static PyObject *notice(nbp_entry_channel channel, arguments given, size_t count) {
+    if (!nbp_entries_notice(channel, given[0])) {
+        return NULL;
+    }
+    return PyVectorcall_NARGS(count) > 2 ? Py_None : Py_NewRef(nbp_monitoring_disable);
+}
+
+static PyObject *on_probed_entry(PyObject *Py_UNUSED(self), arguments given, size_t count,
+                                 PyObject *Py_UNUSED(keywords)) {
+    return notice(NBP_ENTRIES_PROBED, given, count);
+}
+
+static PyObject *on_sampled_entry(PyObject *Py_UNUSED(self), arguments given, size_t count,
+                                  PyObject *Py_UNUSED(keywords)) {
+    return notice(NBP_ENTRIES_SAMPLED, given, count);
+}
+
+static const nbp_tool_event sampled_events[] = {
+    {"PY_START", on_sampled_entry, NBP_EVENT_OPTIONAL},
+    {"PY_RESUME", on_sampled_entry, NBP_EVENT_OPTIONAL},
+    {"PY_THROW", on_sampled_entry, NBP_EVENT_OPTIONAL},
+    {0},
+};
+
 static const nbp_tool_event line_events[] = {
-    {"INSTRUCTION", on_instruction, true},
-    {"RAISE", on_raise, false},
-    {"PY_UNWIND", on_traced_unwind, false},
+    {"PY_START", on_probed_entry, NBP_EVENT_OPTIONAL},
+    {"PY_RESUME", on_probed_entry, NBP_EVENT_OPTIONAL},
+    {"PY_THROW", on_probed_entry, NBP_EVENT_OPTIONAL},
+    {"INSTRUCTION", on_instruction, NBP_EVENT_LOCAL},
+    {"RAISE", on_raise, NBP_EVENT_GLOBAL},
+    {"PY_UNWIND", on_traced_unwind, NBP_EVENT_GLOBAL},
     {0},
 };
 
 static const nbp_tool_event call_events[] = {
-    {"PY_START", on_start, false},
-    {"PY_RESUME", on_resume, false},
-    {"PY_THROW", on_resume, false},
-    {"PY_RETURN", on_leave, false},
-    {"PY_YIELD", on_leave, false},
-    {"PY_UNWIND", on_leave, false},
-    {"CALL", on_call, false},
-    {"C_RETURN", on_native_return, false},
-    {"C_RAISE", on_native_return, false},
+    {"PY_START", on_start, NBP_EVENT_GLOBAL},
+    {"PY_RESUME", on_resume, NBP_EVENT_GLOBAL},
+    {"PY_THROW", on_resume, NBP_EVENT_GLOBAL},
+    {"PY_RETURN", on_leave, NBP_EVENT_GLOBAL},
+    {"PY_YIELD", on_leave, NBP_EVENT_GLOBAL},
+    {"PY_UNWIND", on_leave, NBP_EVENT_GLOBAL},
+    {"CALL", on_call, NBP_EVENT_GLOBAL},
+    {"C_RETURN", on_native_return, NBP_EVENT_GLOBAL},
+    {"C_RAISE", on_native_return, NBP_EVENT_GLOBAL},
     {0},
 };
 
 static const nbp_tool_event layer_events[] = {
-    {"PY_START", on_watched_start, true},
-    {"PY_RETURN", on_watched_leave, true},
-    {"PY_UNWIND", on_watched_leave, false},
+    {"PY_START", on_watched_start, NBP_EVENT_LOCAL},
+    {"PY_RETURN", on_watched_leave, NBP_EVENT_LOCAL},
+    {"PY_UNWIND", on_watched_leave, NBP_EVENT_GLOBAL},
     {0},
 };
 
 static nbp_tool line_tool = {.name = "lines", .events = line_events};
+static nbp_tool sampled_tool = {.name = "entries", .events = sampled_events};
 static nbp_tool call_tool = {.name = "calls", .events = call_events};
 static nbp_tool layer_tool = {.name = "layers", .events = layer_events};
 
@@ -202,6 +236,41 @@ void nbp_probes_unwatch(PyObject *code, const nbp_plan *Py_UNUSED(plan)) {
 
 void nbp_probes_close_lines(void) {
     nbp_tool_close(&line_tool);
+}
+
+static nbp_tool *const entry_tools[NBP_ENTRY_CHANNELS] = {&line_tool, &sampled_tool};
+
+bool nbp_probes_open_entries(nbp_entry_channel channel, bool of_all_code) {
+    nbp_tool *tool = entry_tools[channel];
+    return (tool->is_open || nbp_tool_open(tool)) &&
+           (!of_all_code || nbp_tool_set_events(tool, tool->bits[NBP_EVENT_GLOBAL] |
+                                                          tool->bits[NBP_EVENT_OPTIONAL]));
+}
+
+bool nbp_probes_report_entry(nbp_entry_channel channel, PyObject *code) {
+    return nbp_tool_set_local_events(entry_tools[channel], code, nbp_tool_event_bit("PY_START"));
+}
+
+void nbp_probes_mute_entries(nbp_entry_channel channel) {
+    const nbp_tool *tool = entry_tools[channel];
+    if (tool->is_open) {
+        nbp_tool_set_events(tool, tool->bits[NBP_EVENT_GLOBAL]);
+        PyErr_Clear();
+    }
+}
+
+/* A disabled event stays so for the id's next user, unless the code takes notice that it was turned
+ * off. Code does that when it next runs, or when its local events change. */
+void nbp_probes_reset_entry(nbp_entry_channel channel, PyObject *code) {
+    nbp_probes_report_entry(channel, code);
+    PyErr_Clear();
+    nbp_tool_unwatch(entry_tools[channel], code);
+}
+
+void nbp_probes_close_entries(nbp_entry_channel channel) {
+    if (channel == NBP_ENTRIES_SAMPLED) {
+        nbp_tool_close(&sampled_tool);
+    }
 }
 
 /* Python only looks at running code, which leaves out that of a suspended greenlet. A change of
@@ -222,7 +291,7 @@ static void set_call_events_now(long events) {
 /* restart_events would also wake the sites of other tools. */
 static void wake_quiet_sites(void) {
     set_call_events_now(0);
-    set_call_events_now(call_tool.global_events);
+    set_call_events_now(call_tool.bits[NBP_EVENT_GLOBAL]);
 }
 
 bool nbp_probes_open_calls(void) {

@@ -8,6 +8,7 @@
 
 #include "tracer/calls/python/callees.h"
 
+#include "tracer/cpython/entries.h"
 #include "tracer/lines/line_tracer.h"
 
 #define NBP_PROBED_PLAN (NBP_HAS_MONITORING ? NBP_PLAN_INSTRUCTIONS : NBP_PLAN_LINE_EVENTS)
@@ -28,6 +29,14 @@ bool nbp_probes_open_lines(void);
 bool nbp_probes_watch(PyObject *code, const nbp_plan *plan);
 void nbp_probes_unwatch(PyObject *code, const nbp_plan *plan);
 void nbp_probes_close_lines(void);
+
+/* For entries.c. Without `of_all_code`, they report the code given to nbp_probes_report_entry.
+ * To close: mute them, reset each code object that was reported or asked for, and close them. */
+bool nbp_probes_open_entries(nbp_entry_channel channel, bool of_all_code);
+bool nbp_probes_report_entry(nbp_entry_channel channel, PyObject *code);
+void nbp_probes_mute_entries(nbp_entry_channel channel);
+void nbp_probes_reset_entry(nbp_entry_channel channel, PyObject *code);
+void nbp_probes_close_entries(nbp_entry_channel channel);
 
 bool nbp_probes_open_calls(void);
 void nbp_probes_close_calls(void);

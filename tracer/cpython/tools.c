@@ -109,10 +109,10 @@ bool nbp_tool_open(nbp_tool *tool) {
     bool ok = tool->is_open = true;
     for (const nbp_tool_event *each = tool->events; ok && each->name; each++) {
         long bit = nbp_tool_event_bit(each->name);
-        *(each->is_local ? &tool->local_events : &tool->global_events) |= bit;
+        tool->bits[each->scope] |= bit;
         ok = set_callback(tool->id, bit, each->callback);
     }
-    ok = ok && nbp_tool_set_events(tool, tool->global_events);
+    ok = ok && nbp_tool_set_events(tool, tool->bits[NBP_EVENT_GLOBAL]);
     if (!ok) {
         nbp_tool_close(tool);
     }
@@ -124,8 +124,9 @@ bool nbp_tool_open(nbp_tool *tool) {
  * end our events. So a second id shares them with us for a moment, and the table is made now. */
 bool nbp_tool_watch(const nbp_tool *tool, PyObject *code) {
     nbp_tool second = {.id = claim_id()};
-    bool ok = (second.id < 0 || nbp_tool_set_local_events(&second, code, tool->local_events)) &&
-              nbp_tool_set_local_events(tool, code, tool->local_events);
+    bool ok =
+        (second.id < 0 || nbp_tool_set_local_events(&second, code, tool->bits[NBP_EVENT_LOCAL])) &&
+        nbp_tool_set_local_events(tool, code, tool->bits[NBP_EVENT_LOCAL]);
     if (second.id >= 0) {
         PyObject *raised = PyErr_GetRaisedException();
         nbp_tool_set_local_events(&second, code, 0);

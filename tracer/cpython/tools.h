@@ -6,10 +6,17 @@
 
 #include "tracer/cpython/compat.h"
 
+typedef enum {
+    NBP_EVENT_GLOBAL,
+    NBP_EVENT_LOCAL,
+    NBP_EVENT_OPTIONAL, /* off until the tool's user turns it on */
+    NBP_EVENT_SCOPES
+} nbp_event_scope;
+
 typedef struct {
     const char *name; /* in sys.monitoring.events; NULL ends a list */
     vectorcallfunc callback;
-    bool is_local;
+    nbp_event_scope scope;
 } nbp_tool_event;
 
 typedef struct {
@@ -17,7 +24,7 @@ typedef struct {
     const nbp_tool_event *events;
     bool is_open;
     int id;
-    long local_events, global_events;
+    long bits[NBP_EVENT_SCOPES]; /* of its events */
 } nbp_tool;
 
 /* sys.monitoring.DISABLE, once a tool has been opened. */

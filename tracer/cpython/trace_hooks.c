@@ -25,6 +25,7 @@ typedef enum {
     FOR_LINES = 1,
     FOR_CALLS = 2,
     FOR_LAYERS = 4,
+    FOR_ENTRIES = 8,
 } hook_user;
 
 enum {
@@ -210,6 +211,10 @@ static void trace_lines(nbp_line_tracer *tracer, nbp_thread *thread, PyFrameObje
 
 static int on_trace(PyObject *object, PyFrameObject *frame, int what, PyObject *argument) {
     bool is_news = !displaced[TRACE].count || frame != passed_on[TRACE];
+    if (what == PyTrace_CALL &&
+        !nbp_entries_notice(NBP_ENTRIES_PROBED, (PyObject *)frame->f_frame->f_code)) {
+        return -1;
+    }
     nbp_thread *thread = nbp_probed_lines && is_news ? nbp_thread_under_gil() : NULL;
     if (thread) {
         trace_lines(nbp_probed_lines, thread, frame, what, argument);
@@ -242,6 +247,10 @@ static void trace_calls(nbp_callees *callees, const _PyInterpreterFrame *raw, in
 
 static int on_profile(PyObject *object, PyFrameObject *frame, int what, PyObject *argument) {
     bool is_news = !displaced[PROFILE].count || frame != passed_on[PROFILE];
+    if (what == PyTrace_CALL && (users[PROFILE] & FOR_ENTRIES) &&
+        !nbp_entries_notice(NBP_ENTRIES_SAMPLED, (PyObject *)frame->f_frame->f_code)) {
+        return -1;
+    }
     if (nbp_probed_calls && is_news) {
         trace_calls(nbp_probed_calls, frame->f_frame, what, argument);
     }
@@ -304,6 +313,27 @@ void nbp_probes_unwatch(PyObject *code, const nbp_plan *plan) {
 
 void nbp_probes_close_lines(void) {
     close_hook(TRACE, FOR_LINES);
+}
+
+/* The hooks hear of all code anyway, and leave no mark on it. */
+bool nbp_probes_open_entries(nbp_entry_channel channel, bool Py_UNUSED(of_all_code)) {
+    return channel == NBP_ENTRIES_PROBED || open_hook(PROFILE, FOR_ENTRIES);
+}
+
+bool nbp_probes_report_entry(nbp_entry_channel Py_UNUSED(channel), PyObject *Py_UNUSED(code)) {
+    return true;
+}
+
+void nbp_probes_mute_entries(nbp_entry_channel Py_UNUSED(channel)) {
+}
+
+void nbp_probes_reset_entry(nbp_entry_channel Py_UNUSED(channel), PyObject *Py_UNUSED(code)) {
+}
+
+void nbp_probes_close_entries(nbp_entry_channel channel) {
+    if (channel == NBP_ENTRIES_SAMPLED) {
+        close_hook(PROFILE, FOR_ENTRIES);
+    }
 }
 
 bool nbp_probes_open_calls(void) {

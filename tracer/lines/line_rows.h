@@ -10,4 +10,7 @@
 bool nbp_line_rows_fill(nbp_profile *profile, const nbp_line_tracer *tracer,
                         const nbp_outcome *outcome);
 
+/* Once all rows that refer to lines are there: puts each listing's lines together, in order. */
+bool nbp_line_rows_arrange(nbp_profile *profile, const nbp_sources *sources);
+
 #endif

@@ -6,10 +6,12 @@ void nbp_sources_use_arena(nbp_sources *sources, nbp_arena *arena) {
     sources->rows.arena = sources->plans.arena = arena;
 }
 
-bool nbp_sources_add_row(nbp_sources *sources, const char *file, int32_t line, const char *text) {
+bool nbp_sources_add_row(nbp_sources *sources, const char *file, uint32_t listing, int32_t line,
+                         const char *text) {
     nbp_source_row filled = {.file = nbp_names_keep(&sources->names, file),
                              .text = nbp_names_keep(&sources->names, text),
-                             .line = line};
+                             .line = line,
+                             .listing = listing};
     nbp_threads_lock();
     nbp_source_row *row = filled.file && filled.text ? nbp_array_push(&sources->rows) : NULL;
     if (row) {

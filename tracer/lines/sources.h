@@ -9,9 +9,11 @@
 typedef struct {
     const char *file, *text;
     int32_t line;
-    bool is_traced;     /* so that if nothing was seen here, nothing ran */
-    bool is_hot;        /* a probe on it has stopped reading the clock. Changed under the lock */
-    uint64_t last_walk; /* chains.c's */
+    uint32_t listing;     /* the first row of its cell or file. Rows may join one at any time */
+    bool is_undercounted; /* it also ran without probes */
+    bool is_traced;       /* so that if nothing was seen here, nothing ran */
+    bool is_hot;          /* a probe on it has stopped reading the clock. Changed under the lock */
+    uint64_t last_walk;   /* chains.c's */
     int64_t await_ticks, awaiting_since_ticks, awaiting;
 } nbp_source_row;
 
@@ -26,7 +28,8 @@ typedef struct {
 void nbp_sources_use_arena(nbp_sources *sources, nbp_arena *arena);
 
 /* These return false when memory runs out. The second takes `plan` over either way. */
-bool nbp_sources_add_row(nbp_sources *sources, const char *file, int32_t line, const char *text);
+bool nbp_sources_add_row(nbp_sources *sources, const char *file, uint32_t listing, int32_t line,
+                         const char *text);
 bool nbp_sources_add_plan(nbp_sources *sources, const void *code, nbp_plan *plan);
 
 static inline nbp_plan *nbp_sources_plan(const nbp_sources *sources, const void *code) {

@@ -21,7 +21,7 @@ from nbprof._core import profile as _native
 from nbprof._core.profile import Data
 from nbprof._options import ProfileOptions
 from nbprof._recording._recording import Recording
-from nbprof._sources import _callables, _sources
+from nbprof._sources import _sources
 
 _OWN_PROFILE = re.compile(r"^[^#\n]*(%(line_)?profile\b|\bnbprof\.profile\(|\bline_profile\()", re.MULTILINE)
 
@@ -38,9 +38,6 @@ class NotebookRun:
         self._folder, self._name = os.path.split(os.path.abspath(path))
         self._views = views
         self._options = copy.copy(options)
-        self._options.functions = _callables.not_defined_in(
-            "\n".join(cell.source for cell in self._cells), options.functions, {}
-        )
         self._recording: Recording | None = None
         self._texts: dict[int, int] = {}  # the recording's number for each Part, by its id
         self._recorded: list[Data] = []
@@ -102,7 +99,8 @@ class NotebookRun:
         return f"Cell   Seconds  Share  First line\n{''.join(rows)}"
 
     def _resume(self) -> None:
-        self._recording = Recording(self._options, self._views, self._shell.user_ns)
+        text = "\n".join(cell.source for cell in self._cells)
+        self._recording = Recording(self._options, self._views, self._shell.user_ns, text, waits=True)
         self._texts.clear()
         for cell in self._ran:
             if cell.is_traced:

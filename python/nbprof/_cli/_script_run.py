@@ -10,7 +10,7 @@ from nbprof._cli import _script
 from nbprof._cli._shadowing import Shadowing
 from nbprof._options import ProfileOptions
 from nbprof._recording._recording import Recording
-from nbprof._sources import _callables, _sources
+from nbprof._sources import _sources
 
 _OUR_FILES = (os.path.dirname(__file__) + os.sep, "<nbprof run>")
 
@@ -72,8 +72,7 @@ class ScriptRun:
         code, text = self._script.code, self._script.source
         if text is None and (source := _sources.of_code(code, {"__file__": code.co_filename})):
             text = source.python
-        options.functions = _callables.not_defined_in(text or "", options.functions, {})
-        self._recording = recording = Recording(options, views)
+        self._recording = recording = Recording(options, views, vars(sys.modules["__main__"]), text or "", waits=True)
         recording.add_source(code.co_filename, text or "")
         recording.add_code(code)
         if text is None and "lines" in views:

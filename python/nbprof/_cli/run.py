@@ -39,7 +39,7 @@ def _run(arguments: argparse.Namespace) -> int:
         if program[1:]:
             raise ValueError(f"a notebook takes no arguments; put {program[1]} before its name")
         return _run_notebook(program[0], {"lines", "functions"} if arguments.functions else {"lines"}, options, outputs)
-    by_line = arguments.lines or options.functions or options.modules
+    by_line = arguments.lines or options.functions or options.modules or options.follow
     views = {"lines"} if by_line else set()
     views |= {"functions"} if arguments.functions or not by_line else set()
     return _run_script(program, arguments.is_module, views, options, outputs)

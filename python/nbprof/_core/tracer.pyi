@@ -1,7 +1,7 @@
 import ast
 from collections.abc import Callable
 from types import CodeType
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from nbprof._core.profile import Data
 
@@ -37,8 +37,11 @@ class Recording:
         `adapters` turns on the collectors that need one, by their names.
         """
 
-    def _add_rows(self, file: str, rows: list[tuple[int, str]], /) -> int:
-        """Add rows to the line view, each a line's number and text. Returns the index of the first."""
+    def _add_rows(self, file: str, rows: list[tuple[int, str]], listing: int = ..., /) -> int:
+        """Add rows to the line view, each a line's number and text. Returns the index of the first.
+
+        With `listing`, they join the rows that began at that index, and the profile has them all in order.
+        """
 
     def _set_traced(self, first: int, end: int, is_traced: bool, /) -> None:
         """Rows start as not traced: where nothing is seen they show as not measured, and not as 0."""
@@ -49,6 +52,16 @@ class Recording:
     def _add_code(self, code: CodeType, text: int, is_top_level: bool, /) -> None:
         """Trace `code` and the code inside it, which were compiled from that text."""
 
+    def _drop_hits(self, row: int, /) -> None:
+        """The row also ran without probes, so its count is not known."""
+
+    def _has_run(self, code: CodeType, /) -> bool:
+        """Whether any probe in this code has fired."""
+
+    def _listen(self, callback: Callable[[CodeType, dict[str, Any]], bool], names: set[str] = ..., /) -> None:
+        """Before the start: hear of code, and its globals, as it is first entered. See tracer/cpython/entries.h."""
+
+    def _has_missed_entries(self) -> bool: ...
     def _start(self, outermost: CodeType | None, /) -> None:
         """`outermost` is the running code that a `with` block stands in."""
 

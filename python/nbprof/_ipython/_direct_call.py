@@ -14,6 +14,7 @@ from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 
 from nbprof import _options
+from nbprof._ipython import _local_scope
 from nbprof._ipython._cell_run import Part, Upcoming, running
 from nbprof._ipython._profiled_cell import usage_errors
 from nbprof._ipython._translation import Magic, Translation, expand
@@ -70,16 +71,23 @@ def _run(
     codes = [shell.compile(ast.Module(statements, []), file, "exec")]
     if isinstance(last, ast.Expr):
         codes.append(shell.compile(ast.Expression(last.value), file, "eval"))
+    local_names = names.maps[0]
+    closure = None
+    if local_names is not shell.user_global_ns and tree.body:
+        closure = _local_scope.compile_with_closure(tree, set(local_names), lambda it: shell.compile(it, file, "exec"))
     with running(shell, upcoming, translation.cell, file) as run:
         cell = run.open(translation, names)
         run.parts.append(Part(translation, tree, file))
-        for code in codes:
+        for code in [closure] if closure else codes:
             cell.add_code(code, tree, translation.other_magic)
         if is_statement:
             cell.trace_what_is_called(tree)
         run.begin(cell)
-        for code in codes:
-            value = eval(code, shell.user_global_ns, names.maps[0])
+        if closure:
+            value = _local_scope.run(closure, shell.user_global_ns, local_names)
+        else:
+            for code in codes:
+                value = eval(code, shell.user_global_ns, local_names)
     if run.outer:
         run.outer.adopt(run)
     if cell.returned is not None:

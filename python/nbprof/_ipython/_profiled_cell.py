@@ -16,7 +16,7 @@ from nbprof._recording._session import Session
 from nbprof._results._profile import Profile
 from nbprof._results._report import Shown
 from nbprof._results._saving import check_files
-from nbprof._sources import _callables, _sources
+from nbprof._sources import _sources
 from nbprof._sources._sources import typed_lines
 
 VIEWS = {"profile": "functions", "line_profile": "lines"}
@@ -42,7 +42,6 @@ class ProfiledCell:
     def __init__(self, magics: list[Magic], file: str, text: str, namespace: Mapping[str, Any]) -> None:
         self.text = text
         self._file = file
-        self._namespace = namespace
         self._last_line = 1  # where the last statement starts
         self._shown: list[Shown] = []
         self._untraced_by: str | None = None
@@ -54,8 +53,7 @@ class ProfiledCell:
             ]
             self._views = {view for view, _ in self._reports}
             self._options = options = _options.merge([own for _, own in self._reports])
-            options.functions = _callables.not_defined_in(text, options.functions, namespace)
-            self._recording = Recording(options, self._views, namespace)
+            self._recording = Recording(options, self._views, namespace, text)
             self._session = Session(options, magic=True, recording=self._recording)
             for _, own in self._reports[1:] if self._session.records else ():
                 check_files(own)
@@ -68,7 +66,7 @@ class ProfiledCell:
 
     def trace_what_is_called(self, tree: ast.Module) -> None:
         if "lines" in self._views and not (self._options.functions or self._options.modules):
-            self._recording.add_wanted(_callables.called_by_name(tree, self._namespace, self._recording.note))
+            self._recording.trace_what_is_called(tree)
 
     def add_code(self, code: CodeType, tree: ast.Module, other_magic: str | None) -> None:
         """`code` is a top-level part of `tree`. With `other_magic`, that tree is just the call to it."""

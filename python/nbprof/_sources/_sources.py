@@ -1,17 +1,36 @@
 """Finds the text that code was compiled from: a file, or an earlier cell as it was typed."""
 
 import ast
+import contextlib
 import functools
-import gc
 import linecache
+import re
 import sys
 import warnings
 from collections.abc import Iterator
 from importlib.machinery import SourceFileLoader
-from types import CodeType, FunctionType
+from types import CodeType
 from typing import Any, NamedTuple
 
 from nbprof._core import cell as _native
+
+_QUIET_FILE = "<nbprof source>"
+_IGNORE_OURS: Any = ("ignore", None, Warning, re.compile(_QUIET_FILE), 0)
+
+
+def compile_quietly(source: str | ast.Module, flags: int = 0) -> Any:
+    """The user saw the warnings when the text was first compiled.
+
+    This may run in the middle of the program, where `catch_warnings` would affect other threads, and make Python
+    forget which warnings it has shown.
+    """
+    filters: Any = warnings.filters
+    filters.insert(0, _IGNORE_OURS)
+    try:
+        return compile(source, _QUIET_FILE, "exec", flags, dont_inherit=True)
+    finally:
+        with contextlib.suppress(ValueError):
+            filters.remove(_IGNORE_OURS)
 
 
 class Source(NamedTuple):
@@ -24,18 +43,19 @@ class Source(NamedTuple):
     """Python compiled the text under this name as it stood then, with no import hook in between."""
 
     def parse(self) -> ast.Module:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # the user saw them when it was compiled
-            return ast.parse(self.python, self.file)
+        tree: ast.Module = compile_quietly(self.python, ast.PyCF_ONLY_AST)
+        return tree
 
     def is_origin_of(self, code: CodeType) -> bool:
         """Whether the lines of `code` are those of this text."""
-        if code.co_filename != self.file and not code.co_filename.startswith("<frozen "):
-            return False
         if self.can_change:
-            return _shape(code) in _shapes(self.python)
+            return any(_shape(code) == _shape(twin) for twin in self.codes_named(code.co_name))
         span = self.numbers[code.co_firstlineno - 1 : last_line(code)]
         return code.co_name.startswith("<") or any(code.co_name in self.typed[line - 1] for line in span)
+
+    def codes_named(self, name: str) -> list[CodeType]:
+        """From a fresh compilation of the text."""
+        return _codes_by_name(self.python).get(name, [])
 
 
 def nested_codes(code: CodeType) -> Iterator[CodeType]:
@@ -49,18 +69,17 @@ def last_line(code: CodeType) -> int:
     return max((end or line or 0 for line, end, _, _ in code.co_positions()), default=code.co_firstlineno)
 
 
-def _shape(code: CodeType) -> int:
-    return hash((code.co_name, code.co_names, frozenset(code.co_positions())))
+def _shape(code: CodeType) -> object:
+    return code.co_firstlineno, code.co_names, frozenset(code.co_positions())
 
 
 @functools.lru_cache(maxsize=8)
-def _shapes(python: str) -> set[int]:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return set(map(_shape, nested_codes(compile(python, "<source>", "exec", dont_inherit=True))))
-    except (SyntaxError, ValueError):
-        return set()
+def _codes_by_name(python: str) -> dict[str, list[CodeType]]:
+    found: dict[str, list[CodeType]] = {}
+    with contextlib.suppress(SyntaxError, ValueError):
+        for code in nested_codes(compile_quietly(python)):
+            found.setdefault(code.co_name, []).append(code)
+    return found
 
 
 def typed_lines(text: str) -> list[str]:
@@ -110,9 +129,3 @@ def versions(file: str, namespace: dict[str, Any]) -> Iterator[Source]:
 def of_code(code: CodeType, namespace: dict[str, Any]) -> Source | None:
     """None when the source is gone, or has changed."""
     return next((source for source in versions(code.co_filename, namespace) if source.is_origin_of(code)), None)
-
-
-def codes_in(file: str) -> list[CodeType]:
-    """Those of every living function from `file`, however it is wrapped or stored."""
-    functions = [each for each in gc.get_objects() if type(each) is FunctionType]
-    return [function.__code__ for function in functions if function.__code__.co_filename == file]

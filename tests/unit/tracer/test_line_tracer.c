@@ -52,7 +52,7 @@ static int set_up(void **state) {
     plan->unit_count = ROWS;
     for (int32_t row = 0; row < ROWS; row++) {
         plan->units[row].row = (uint32_t)row;
-        assert_true(nbp_sources_add_row(&sources, "file", row + 1, "text"));
+        assert_true(nbp_sources_add_row(&sources, "file", 0, row + 1, "text"));
     }
     assert_true(nbp_sources_add_plan(&sources, plan, plan));
     assert_true(nbp_chains_init(&chains, &sources));

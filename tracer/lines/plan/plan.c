@@ -190,8 +190,14 @@ bool nbp_plan_add_hits(const nbp_plan *plan, int64_t *hits) {
         const nbp_term *term = &plan->terms.items[at];
         int64_t stops = term->less_stops ? nbp_counters_stops(plan, term->instruction) : 0;
         int64_t runs = counts[term->instruction] - stops, *sum = &hits[term->row];
-        bool is_unknown = *sum == NBP_UNKNOWN_HITS || (runs && term->weight == NBP_UNKNOWN_WEIGHT);
-        *sum = is_unknown ? NBP_UNKNOWN_HITS : *sum + term->weight * runs;
+        const nbp_unit *unit = &plan->units[plan->flow.instructions.items[term->instruction].unit];
+        if (runs && term->weight == NBP_UNKNOWN_WEIGHT) {
+            *sum = NBP_UNKNOWN_HITS;
+        } else if (term->weight > 0 && runs <= 0 && unit->timed_runs) {
+            *sum = NBP_UNCOUNTED_HITS;
+        } else if (*sum > NBP_UNCOUNTED_HITS) {
+            *sum += term->weight * runs;
+        }
     }
     free(counts);
     return true;

@@ -48,7 +48,9 @@ bool nbp_statements_run_by(const nbp_statements *statements, uint32_t statement,
         return strcmp(code_name, "<module>") == 0 || strstr(code_name, "<cell line") == code_name;
     }
     const nbp_statement *definition = &statements->all.items[scope];
-    return definition->span.line == first_line && strcmp(definition->name, code_name) == 0;
+    /* A decorator that compiles its function anew may leave the decorators out. */
+    return definition->span.line <= first_line && first_line <= definition->line &&
+           strcmp(definition->name, code_name) == 0;
 }
 
 void nbp_statements_free(nbp_statements *statements) {

@@ -22,6 +22,10 @@ static void *open_lines(nbp_recording *recording) {
         free(self);
         return NULL;
     }
+    if (recording->traced.entries.callback) {
+        nbp_entries_open(&recording->traced.entries,
+                         recording->settings.sample ? NBP_ENTRIES_SAMPLED : NBP_ENTRIES_PROBED);
+    }
     *self = (collector){recording,
                         {.chains = &recording->chains,
                          .budget = recording->budget,
@@ -51,7 +55,9 @@ static void stop(void *state, int64_t now_ticks) {
 }
 
 static void close_lines(void *state) {
-    nbp_traced_code_remove_probes(&((collector *)state)->recording->traced);
+    nbp_traced_code *traced = &((collector *)state)->recording->traced;
+    nbp_entries_close(&traced->entries);
+    nbp_traced_code_remove_probes(traced);
 }
 
 static bool add_rows(const nbp_line_tracer *tracer, nbp_publication *publication) {
@@ -87,6 +93,7 @@ static bool publish(void *state, nbp_publication *publication) {
 
 static void after_fork(void) {
     nbp_probed_lines = NULL;
+    nbp_entries_after_fork();
 }
 
 const nbp_collector nbp_lines_collector = {

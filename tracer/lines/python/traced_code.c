@@ -93,6 +93,16 @@ void nbp_traced_code_remove_probes(nbp_traced_code *traced) {
     nbp_probes_close_lines();
 }
 
+bool nbp_traced_code_has_run(const nbp_traced_code *traced, PyObject *code) {
+    const nbp_plan *plan = nbp_sources_plan(&traced->sources, code);
+    for (uint32_t unit = 0; plan && unit < plan->unit_count; unit++) {
+        if (plan->units[unit].count || plan->units[unit].timed_runs) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void nbp_traced_code_note_running_frames(nbp_line_tracer *tracer, int change) {
     for (PyThreadState *state = PyInterpreterState_ThreadHead(PyInterpreterState_Get()); state;
          state = PyThreadState_Next(state)) {
@@ -115,6 +125,8 @@ void nbp_traced_code_stop(nbp_line_tracer *tracer, int64_t now_ticks) {
 }
 
 void nbp_traced_code_free(nbp_traced_code *traced) {
+    Py_CLEAR(traced->entries.callback);
+    Py_CLEAR(traced->entries.names);
     nbp_sources_free(&traced->sources);
     for (size_t at = 0; at < traced->texts.count; at++) {
         nbp_statements_free(&traced->texts.items[at]);

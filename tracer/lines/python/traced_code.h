@@ -4,7 +4,7 @@
 #ifndef NBP_TRACER_LINES_PYTHON_TRACED_CODE_H
 #define NBP_TRACER_LINES_PYTHON_TRACED_CODE_H
 
-#include "tracer/cpython/compat.h"
+#include "tracer/cpython/entries.h"
 
 #include "tracer/lines/line_tracer.h"
 
@@ -15,6 +15,7 @@ typedef struct {
     NBP_ARRAY(nbp_statements) texts;
     NBP_ARRAY(PyObject *) codes; /* kept alive, so that no address is used twice */
     bool is_probed;
+    nbp_entries entries; /* it owns the objects in this */
 } nbp_traced_code;
 
 /* Adds the text whose syntax tree is `module`. None gives a text with no statements, whose lines
@@ -29,6 +30,9 @@ bool nbp_traced_code_add(nbp_traced_code *traced, PyObject *code, size_t text, b
  */
 bool nbp_traced_code_add_probes(nbp_traced_code *traced);
 void nbp_traced_code_remove_probes(nbp_traced_code *traced);
+
+/* Whether any probe in `code` has fired. */
+bool nbp_traced_code_has_run(const nbp_traced_code *traced, PyObject *code);
 
 /* Between these two, the probes feed `tracer`. Neither runs any Python. */
 void nbp_traced_code_start(nbp_line_tracer *tracer, int64_t now_ticks);

@@ -124,7 +124,7 @@ static bool add_traced_loops(nbp_traced_code *traced, const loops *all) {
     bool ok = rows;
     for (int line = 0; ok && line < SOURCE_LINES; line++) {
         PyObject *row = PyLong_FromLong(line); /* a small one, which cannot fail */
-        ok = (nbp_sources_add_row(&traced->sources, "", line, "") || PyErr_NoMemory()) &&
+        ok = (nbp_sources_add_row(&traced->sources, "", 0, line, "") || PyErr_NoMemory()) &&
              PyList_Append(rows, row) == 0;
         Py_DECREF(row);
     }

@@ -1,6 +1,7 @@
 #include "tracer/recording/python/results.h"
 
 #include "base/shortage.h"
+#include "tracer/lines/line_rows.h"
 #include "tracer/linux/children.h"
 #include "tracer/linux/cpu.h"
 #include "tracer/recording/clock.h"
@@ -52,7 +53,8 @@ static bool fill(nbp_profile *profile, nbp_recording *recording) {
     profile->wall_ns = (int64_t)(wall_ticks * ns_per_tick);
     profile->views = profile->samples = 0;
     add_notes(profile, recording, ns_per_tick);
-    bool ok = nbp_collectors_publish(recording, &publication);
+    bool ok = nbp_collectors_publish(recording, &publication) &&
+              nbp_line_rows_arrange(profile, &recording->traced.sources);
     nbp_site_figures_free(&publication.figures);
     double probe_ticks = (double)(recording->end.probe_ticks - recording->start_probe_ticks +
                                   publication.extra_probe_ticks);
