@@ -236,6 +236,15 @@ static PyObject *overhead_ns(recording_object *self, PyObject *Py_UNUSED(unused)
     return PyLong_FromDouble((double)ticks * nbp_ns_per_tick());
 }
 
+static PyObject *skip_moments(recording_object *self, PyObject *skips) {
+    if (stage_of(self) == NBP_RUNNING) {
+        nbp_threads_lock();
+        self->recording->sampling.causes.skips_moments = skips == Py_True;
+        nbp_threads_unlock();
+    }
+    Py_RETURN_NONE;
+}
+
 static PyObject *is_live(recording_object *self, void *Py_UNUSED(unused)) {
     return PyBool_FromLong(stage_of(self) == NBP_NOT_STARTED || stage_of(self) == NBP_RUNNING);
 }
@@ -256,6 +265,7 @@ static PyMethodDef recording_methods[] = {
     {"_result", NBP_METHOD(result), METH_NOARGS, NULL},
     {"close", NBP_METHOD(close_recording), METH_NOARGS, NULL},
     {"overhead_ns", NBP_METHOD(overhead_ns), METH_NOARGS, NULL},
+    {"skip_moments", NBP_METHOD(skip_moments), METH_O, NULL},
     {"elapsed_ns", NBP_METHOD(elapsed_ns), METH_NOARGS, NULL},
     {0},
 };

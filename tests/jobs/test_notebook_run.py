@@ -172,3 +172,25 @@ def test_another_language_is_refused_wherever_it_is_stated(cli, tmp_path):
     metadata = {"kernelspec": {"language": ""}, "language_info": {"name": "R"}}
     (tmp_path / "n.ipynb").write_text(json.dumps({"metadata": metadata, "cells": [CELL]}))
     assert "its language is R" in cli("run", "n.ipynb", status=2).stderr
+
+
+def test_outputs_are_timed_apart_and_sampled_lines_have_their_cells(run):
+    pytest.importorskip("matplotlib")
+    _, profile = run(
+        "import time\nclass Slow:\n    def _repr_html_(self):\n        time.sleep(0.5)",
+        "\n%%time\ndef nap():\n    time.sleep(0.5)",
+        "nap()\nSlow()",
+        "import matplotlib.pyplot as plt\nplt.plot([1])[0].draw = lambda renderer: time.sleep(0.25)",
+    )
+    moments, frames = profile._data.rows("moments"), profile._data.rows("frames")
+    spent = {}
+    for moment in moments:
+        frame = {} if moment["frame"] is None else frames[moment["frame"]]
+        key = moment["cause"], frame.get("cell"), frame.get("line"), frame.get("source")
+        spent[key] = spent.get(key, 0) + moment["ns"] / 1e9
+    assert spent["output", 3, 2, "Slow()"] >= 0.49 and spent["output", None, None, None] >= 0.24
+    assert spent["blocked", 2, 4, "    time.sleep(0.5)"] > 0.3
+    assert spent.get(("blocked", 1, 4, "        time.sleep(0.5)"), 0) < 0.2  # it would be counted twice
+    cells_ns = sum(row.total_ns for row in profile.functions if row.name.startswith("cell "))
+    assert profile.wall_ns < cells_ns < profile.wall_ns + profile.output_ns
+    assert {row.cell for row in profile.lines} == {1, 2, 3, 4} and "side by side" not in str(profile)

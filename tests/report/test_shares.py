@@ -38,7 +38,7 @@ def test_a_line_with_few_samples_gets_no_row():
         (causes(100), "CPU"),
         (causes(100, gc=70), "GC + CPU"),
         (causes(25, gil=75), "GIL + CPU"),
-        (causes(50), "CPU + no core"),
+        (causes(50), "CPU, 0.5 cores"),
         (causes(100, process_cpu=390), "CPU, 3.9 cores"),
         (causes(blocked=100, process_cpu=200), "blocked, 2.0 cores"),
         (causes(blocked=100) | {"wait_ns": 90 * MS}, "device"),

@@ -57,7 +57,7 @@ void nbp_cause_tracer_credit(nbp_cause_tracer *tracer, const nbp_sample *sample,
         credit_thread(tracer, &sample->threads[at], sample->cores, weight_ticks);
     }
     nbp_moment moment = nbp_moment_of(sample, tracer->samples++);
-    if (!moment.cell) {
+    if (!moment.cell || tracer->skips_moments) {
         return;
     }
     const nbp_whereabouts *cell = &moment.cell->where, *subject = &moment.subject->where;

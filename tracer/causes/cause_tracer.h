@@ -47,6 +47,7 @@ typedef struct {
     nbp_moment_sums undecided;
     uint32_t cell_frame; /* where the cell was last seen */
     size_t samples;
+    bool skips_moments; /* a notebook's outputs are being shown, and are timed instead */
 } nbp_cause_tracer;
 
 void nbp_cause_tracer_init(nbp_cause_tracer *tracer, nbp_arena *arena);

@@ -14,9 +14,13 @@ static bool is_notebook_cell(const char *file) {
     return strcasestr(file, ".ipynb cell ") != NULL;
 }
 
-const char *nbp_home_file(const nbp_profile *profile) {
+bool nbp_is_notebook(const nbp_profile *profile) {
     const char *file = nbp_profile_file(profile);
-    return file && !is_notebook_cell(file) ? file : NULL;
+    return file && is_notebook_cell(file);
+}
+
+const char *nbp_home_file(const nbp_profile *profile) {
+    return nbp_is_notebook(profile) ? NULL : nbp_profile_file(profile);
 }
 
 /* IPython's console names a cell <ipython-input-3-HASH>, and kernels FOLDER/HASH.py. */

@@ -5,6 +5,9 @@
 #include "magics/report/format/glyphs.h"
 #include "tracer/profile/profile.h"
 
+/* Whether `nbprof run` made it from a whole notebook. */
+bool nbp_is_notebook(const nbp_profile *profile);
+
 /* The file whose lines go by their numbers alone. NULL if there is none, as in a whole notebook. */
 const char *nbp_home_file(const nbp_profile *profile);
 

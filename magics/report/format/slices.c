@@ -9,7 +9,7 @@ const nbp_slice nbp_slice_table[NBP_SLICE_COUNT] = {
     [NBP_SLICE_COMPILE] = {"compile", "compile", "compiling"},
     [NBP_SLICE_LOOP_BLOCKED] = {"loop_blocked", "holds loop", "holding up the event loop"},
     [NBP_SLICE_GIL] = {"gil", "GIL", "queueing for the GIL"},
-    [NBP_SLICE_NO_CORE] = {"no_core", "no core", "waiting for a free core"},
+    [NBP_SLICE_NO_CORE] = {"no_core", "", "waiting for a free core"},
     [NBP_SLICE_BLOCKED] = {"blocked", "blocked", "blocked"},
     [NBP_SLICE_DEVICE] = {"device", "device", "waiting for the device"},
     [NBP_SLICE_AWAIT] = {"await", "await", "suspended in await"},
@@ -35,6 +35,10 @@ int64_t nbp_slices_sum(const nbp_slices *slices) {
 
 void nbp_slices_add(nbp_slices *sum, const nbp_slices *more, int64_t ns) {
     int64_t more_ns = nbp_slices_sum(more);
+    if (ns > 0 && more_ns > 0) {
+        sum->cores +=
+            (more->cores - sum->cores) * (double)ns / ((double)nbp_slices_sum(sum) + (double)ns);
+    }
     for (nbp_slice_id id = 0; id < NBP_SLICE_COUNT; id++) {
         sum->ns[id] = nbp_plus(sum->ns[id], nbp_portion(ns, more->ns[id], more_ns));
     }
@@ -86,19 +90,33 @@ static nbp_slice_id longest(const nbp_slices *slices, nbp_slice_id except) {
     return found;
 }
 
-nbp_formatted nbp_slices_in_words(const nbp_slices *slices) {
+/* A wait for a core is no cause of its own, but a part of the computing that it held up. Returns
+ * the part of a core that the thread got. */
+static double absorb_wait_for_core(nbp_slices *slices) {
+    int64_t queued_ns = slices->ns[NBP_SLICE_NO_CORE];
+    int64_t ran_ns = nbp_plus(slices->ns[NBP_SLICE_CPU], slices->ns[NBP_SLICE_GC]);
+    move(slices, NBP_SLICE_NO_CORE, NBP_SLICE_GC,
+         nbp_portion(queued_ns, slices->ns[NBP_SLICE_GC], ran_ns));
+    move(slices, NBP_SLICE_NO_CORE, NBP_SLICE_CPU, queued_ns);
+    return (double)ran_ns / (double)nbp_larger(nbp_plus(ran_ns, queued_ns), 1);
+}
+
+nbp_formatted nbp_slices_in_words(nbp_slices slices) {
     nbp_formatted words = {0};
-    int64_t sum_ns = nbp_slices_sum(slices);
-    if (slices->ns[NBP_SLICE_UNKNOWN] >= sum_ns / 2) {
+    int64_t sum_ns = nbp_slices_sum(&slices);
+    if (slices.ns[NBP_SLICE_UNKNOWN] >= sum_ns / 2) {
         return words;
     }
-    nbp_slice_id first = longest(slices, NBP_SLICE_UNKNOWN), second = longest(slices, first);
-    bool has_second = slices->ns[second] > sum_ns / 5;
+    bool was_starved = slices.ns[NBP_SLICE_NO_CORE] > sum_ns / 3;
+    double own_cores = absorb_wait_for_core(&slices);
+    nbp_slice_id first = longest(&slices, NBP_SLICE_UNKNOWN), second = longest(&slices, first);
+    bool has_second = slices.ns[second] > sum_ns / 5;
     /* One core goes without saying, unless the row only waited for the threads that used it. */
-    bool only_waited = slices->ns[NBP_SLICE_BLOCKED] > sum_ns - sum_ns / 5;
-    bool has_cores = slices->cores >= (only_waited ? 0.5 : 1.25);
+    bool only_waited = slices.ns[NBP_SLICE_BLOCKED] > sum_ns - sum_ns / 5;
+    bool has_cores = was_starved || slices.cores >= (only_waited ? 0.5 : 1.25);
+    nbp_formatted cores = nbp_as_cores(slices.cores > 0 ? slices.cores : own_cores);
     snprintf(words.text, sizeof words.text, "%s%s%s%s%.12s", nbp_slice_table[first].word,
              has_second ? " + " : "", has_second ? nbp_slice_table[second].word : "",
-             has_cores ? ", " : "", has_cores ? nbp_as_cores(slices->cores).text : "");
+             has_cores ? ", " : "", has_cores ? cores.text : "");
     return words;
 }

@@ -50,6 +50,6 @@ nbp_slices nbp_slices_of(const nbp_figures *figures);
 void nbp_slices_refine(nbp_slices *slices, const nbp_figures *figures);
 
 /* Such as "CPU + GC" or "blocked, 3.9 cores". Empty where most of the time has no known cause. */
-nbp_formatted nbp_slices_in_words(const nbp_slices *slices);
+nbp_formatted nbp_slices_in_words(nbp_slices slices);
 
 #endif

@@ -67,6 +67,9 @@ static void fill_share(const view *self, nbp_row *row, const nbp_line_row *line)
     nbp_fill_share(row, &self->sheet, share_ns(self, line),
                    is_covered ? &sampled->slices : &slices);
     row->values[NBP_COLUMN_BAR] = nbp_plus(row->values[NBP_COLUMN_BAR], await_ns);
+    /* Samples can fall on a line whose time was all the probes'. */
+    row->values[NBP_COLUMN_WHY] &=
+        nbp_larger(row->values[NBP_COLUMN_BAR], line->figures.self_ns) > self->sheet.whole_ns / 50;
 }
 
 static void explain_shares(const view *self) {

@@ -1,5 +1,7 @@
 #include "magics/report/views/row_figures.h"
 
+#include "magics/report/format/locations.h"
+
 void nbp_fill_figures(nbp_row *row, const nbp_totals *totals, const nbp_figures *figures) {
     for (nbp_figure_id id = 0; id < NBP_FIGURE_COUNT; id++) {
         if (nbp_column_of(id) != NBP_COLUMN_COUNT) {
@@ -32,7 +34,7 @@ void nbp_fill_share(nbp_row *row, const nbp_sheet *sheet, int64_t ns, const nbp_
     row->values[NBP_COLUMN_SHARE] = row->values[NBP_COLUMN_BAR] = ns;
     row->slices = *slices;
     row->values[NBP_COLUMN_WHY] =
-        nbp_slices_sum(slices) > sheet->whole_ns / 50 && *nbp_slices_in_words(slices).text;
+        nbp_slices_sum(slices) > sheet->whole_ns / 50 && *nbp_slices_in_words(*slices).text;
     if (ns > sheet->whole_ns / 4) {
         row->tone = NBP_TONE_HOT;
     }
@@ -54,9 +56,12 @@ static void add_output(nbp_sheet *sheet, const char *label, int64_t ns, nbp_colu
 
 void nbp_add_output_rows(nbp_sheet *sheet, const nbp_totals *totals, nbp_column_id column) {
     const nbp_elapsed *elapsed = &totals->elapsed;
+    bool is_notebook = nbp_is_notebook(totals->profile);
     if (nbp_larger(elapsed->result_ns, elapsed->figures_ns) > sheet->whole_ns / 200) {
-        nbp_sheet_add(sheet, NBP_ROW_HEADING, "After the last statement");
+        nbp_sheet_add(sheet, NBP_ROW_HEADING,
+                      is_notebook ? "Outputs of all cells" : "After the last statement");
     }
-    add_output(sheet, "showing the result", elapsed->result_ns, column);
+    add_output(sheet, is_notebook ? "showing results" : "showing the result", elapsed->result_ns,
+               column);
     add_output(sheet, "drawing figures", elapsed->figures_ns, column);
 }

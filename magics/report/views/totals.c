@@ -1,5 +1,7 @@
 #include "magics/report/views/totals.h"
 
+#include "magics/report/format/locations.h"
+
 static void add_device_figures(nbp_figures *sum, const nbp_figures *figures) {
     sum->self_device_ns = nbp_plus(sum->self_device_ns, figures->self_device_ns);
     sum->wait_ns = nbp_plus(sum->wait_ns, figures->wait_ns);
@@ -28,6 +30,7 @@ bool nbp_total_up(nbp_totals *totals, const nbp_profile *profile) {
     totals->profile = profile;
     totals->run_ns = nbp_run_ns(profile);
     totals->whole_ns = nbp_plus(totals->run_ns, nbp_notable_output_ns(profile));
+    totals->recorded_ns = nbp_is_notebook(profile) ? totals->whole_ns : totals->run_ns;
     nbp_device_totals device = nbp_device_totals_of(profile);
     totals->device_ns = device.device_ns;
     totals->has_device_work = device.has_work;

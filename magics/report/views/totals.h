@@ -15,8 +15,9 @@ nbp_device_totals nbp_device_totals_of(const nbp_profile *profile);
 
 typedef struct {
     const nbp_profile *profile;
-    int64_t run_ns;   /* the wall time less the probes' cost */
-    int64_t whole_ns; /* what shares are of: run_ns and the outputs' time */
+    int64_t run_ns;      /* the wall time less the probes' cost */
+    int64_t whole_ns;    /* what shares are of: run_ns and the outputs' time */
+    int64_t recorded_ns; /* what the rows cover: run_ns, or whole_ns where that is a notebook's */
     int64_t device_ns;
     bool has_device_work;
     nbp_findings findings;
@@ -30,12 +31,12 @@ void nbp_totals_free(nbp_totals *totals);
 
 /* Whether rows whose self times come to `sum_ns` must have run side by side. */
 static inline bool nbp_is_overlapped(const nbp_totals *totals, int64_t sum_ns) {
-    return nbp_minus(sum_ns, totals->run_ns) > nbp_larger(totals->profile->wall_ns, 0) / 10;
+    return nbp_minus(sum_ns, totals->recorded_ns) > nbp_larger(totals->profile->wall_ns, 0) / 10;
 }
 
 /* What the shares of such rows are of, so that they add up to no more than the whole. */
 static inline int64_t nbp_whole_with(const nbp_totals *totals, int64_t sum_ns) {
-    return nbp_plus(totals->whole_ns, nbp_minus(sum_ns, totals->run_ns));
+    return nbp_plus(totals->whole_ns, nbp_minus(sum_ns, totals->recorded_ns));
 }
 
 #endif

@@ -144,7 +144,7 @@ nbp_formatted nbp_sheet_cell(const nbp_sheet *sheet, const nbp_layout *layout, c
                  nbp_sheet_trend(row, column) < 0 ? '-' : '+', nbp_as_time(value).text);
         return figure;
     case NBP_UNIT_WORDS:
-        return nbp_slices_in_words(&row->slices);
+        return nbp_slices_in_words(row->slices);
     case NBP_UNIT_COUNT:
         return nbp_as_count(value);
     case NBP_UNIT_TIME:

@@ -9,6 +9,8 @@ from typing import Any
 from nbprof._cli._notebook_shell import Part
 from nbprof._core import profile as _native
 from nbprof._core.profile import Data
+from nbprof._results._output import Output
+from nbprof._sources._sampled import cell_number
 from nbprof._sources._sources import nested_codes
 
 _FUNCTION_VIEW = 2
@@ -25,8 +27,9 @@ class RanCell:
     source: str
     is_traced: bool
     codes: list[tuple[Part, CodeType]] = field(default_factory=list)
+    outputs: list[Output] = field(default_factory=list)
     time_ns: int = 0
-    """Without the probes' cost."""
+    """With its outputs, and without the probes' cost."""
 
     def functions(self) -> list[tuple[Part, CodeType]]:
         return [(part, inner) for part, code in self.codes for inner in nested_codes(code) if inner is not code]
@@ -120,6 +123,8 @@ def _blank_unknown_lines(cells: list[RanCell], lines: dict[str, list[Row]]) -> N
 def with_cell_rows(data: Data, cells: list[RanCell]) -> Data:
     document = json.loads(data.to_json())
     document["wall_ns"] = document.get("wall_ns", 0) + sum(cell.time_ns for cell in cells if not cell.is_traced)
+    outputs = [output for cell in cells for output in cell.outputs]
+    document["wall_ns"] = max(document["wall_ns"] - sum(output.ns for output in outputs), 0)
     lines: dict[str, list[Row]] = {cell.file: [] for cell in cells}
     for row in document["lines"]:
         lines.get(row["file"], []).append(row)
@@ -127,4 +132,9 @@ def with_cell_rows(data: Data, cells: list[RanCell]) -> Data:
     _renumber_functions(document, cells)
     _add_missing_rows(document, cells, lines)
     _blank_unknown_lines(cells, lines)
-    return _native.join(_native.from_json(json.dumps(document).encode()))  # adds up rows of the same name
+    whole = _native.join(_native.from_json(json.dumps(document).encode()))  # adds up rows of the same name
+    numbers = {cell.file: cell.number for cell in cells}
+    whole.number_cells(lambda file: numbers.get(file) or cell_number(file))
+    for output in outputs:
+        output.add_to(whole)
+    return whole

@@ -16,6 +16,7 @@ from nbprof import _options
 from nbprof._cli import _notebook_shell
 from nbprof._cli._cell_rows import RanCell, with_cell_rows
 from nbprof._cli._notebook_file import Cell, read_cells
+from nbprof._cli._notebook_outputs import CellOutputs
 from nbprof._cli._notebook_shell import Part
 from nbprof._core import profile as _native
 from nbprof._core.profile import Data
@@ -144,7 +145,7 @@ class NotebookRun:
 
     def _run_cell(self, number: int, cell: Cell) -> bool:
         if not self._recording:
-            return self._shell.run_followed(cell.source, None)
+            return self._shell.run_followed(cell.source)
         is_traced = not _OWN_PROFILE.search(cell.source)
         ran = RanCell(number, f"{self._name} cell {number}", f"cell {number}: {cell.title}", cell.source, is_traced)
         if is_traced:
@@ -158,7 +159,11 @@ class NotebookRun:
             )
         self._ran.append(ran)
         self._cell_start_ns = self._clock_ns()
-        succeeded = self._shell.run_followed(cell.source, partial(self._on_code, ran) if is_traced else None)
+        if self._recording:
+            outputs = CellOutputs(self._shell, ran, self._clock_ns, self._recording.skip_moments)
+            succeeded = self._shell.run_followed(cell.source, partial(self._on_code, ran), outputs)
+        else:
+            succeeded = self._shell.run_followed(cell.source)
         self._end_cell()
         if not is_traced:
             self._resume()

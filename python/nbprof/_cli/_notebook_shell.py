@@ -8,11 +8,14 @@ import io
 import os
 import sys
 from collections.abc import Callable
-from types import CodeType
-from typing import Any, NamedTuple
+from contextlib import AbstractContextManager, nullcontext
+from types import CodeType, FrameType
+from typing import Any, NamedTuple, Protocol
 
 from IPython.core.compilerop import CachingCompiler
+from IPython.core.displayhook import DisplayHook
 from IPython.core.interactiveshell import InteractiveShell
+from traitlets import Type
 from traitlets.config import Config
 
 from nbprof._cli._event_loop import CellLoop
@@ -35,6 +38,20 @@ OnCode = Callable[[Part, CodeType], CodeType]
 """Takes the code of a top-level statement, and returns the code to run for it."""
 
 
+class OutputWatcher(Protocol):
+    def showing_result(self, statement: FrameType) -> AbstractContextManager[None]: ...
+    def after_statements(self) -> None: ...
+
+
+class _ResultHook(DisplayHook):
+    shell: Any
+
+    def __call__(self, result: object = None) -> None:
+        watcher = None if result is None else self.shell.watcher
+        with watcher.showing_result(sys._getframe(1)) if watcher else nullcontext():
+            super().__call__(result)
+
+
 class _Compiler(CachingCompiler):
     compiled: Callable[[object, CodeType], CodeType]
 
@@ -45,7 +62,9 @@ class _Compiler(CachingCompiler):
 
 class Shell(InteractiveShell):
     compiler_class = _Compiler
+    displayhook_class = Type(_ResultHook)
     loop: CellLoop
+    watcher: OutputWatcher | None = None
     _cell = ""
     _transformed = ("", "")  # the latest text, and the Python that IPython made of it
     _parts: dict[ast.AST, Part]  # by each of their statements
@@ -58,12 +77,19 @@ class Shell(InteractiveShell):
     def _showtraceback(self, etype: object, evalue: object, stb: list[str]) -> None:
         print("\n".join(stb), file=sys.stderr)
 
-    def run_followed(self, cell: str, on_code: OnCode | None) -> bool:
+    def run_followed(self, cell: str, on_code: OnCode | None = None, watcher: OutputWatcher | None = None) -> bool:
         """Returns whether the cell succeeded."""
-        self._cell, self._parts, self._on_code = cell, {}, on_code
+        self._cell, self._parts, self._on_code, self.watcher = cell, {}, on_code, watcher
         succeeded = bool(self.run_cell(cell, store_history=True).success)
         self.loop.take_a_turn()
         return succeeded
+
+    async def run_ast_nodes(self, nodelist: list[ast.stmt], cell_name: str, *arguments: Any, **keywords: Any) -> Any:
+        part = self._parts.get(nodelist[0]) if nodelist else None
+        has_raised = await super().run_ast_nodes(nodelist, cell_name, *arguments, **keywords)
+        if self.watcher and part and not part.is_body:
+            self.watcher.after_statements()
+        return has_raised
 
     def transform_cell(self, raw_cell: str) -> str:
         self._transformed = raw_cell, super().transform_cell(raw_cell)
@@ -103,7 +129,7 @@ def start(folder: str) -> Shell:
     del sys.path[: 0 if sys.flags.safe_path else 1]
     installed = (at for at, path in enumerate(sys.path) if path.endswith(("site-packages", "dist-packages")))
     sys.path.insert(next(installed, len(sys.path)), "")
-    os.environ.setdefault("MPLBACKEND", "agg")  # a window would stop the run
+    os.environ.setdefault("MPLBACKEND", "module://matplotlib_inline.backend_inline")  # as in a kernel
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a kernel can print any text, whatever the locale
     shell = Shell.instance(config=Config(HistoryManager={"enabled": False}))

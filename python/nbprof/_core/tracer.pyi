@@ -81,5 +81,7 @@ class Recording:
     def overhead_ns(self) -> int:
         """The probes' calibrated cost so far. 0 unless it is running."""
 
+    def skip_moments(self, skips: bool, /) -> None:
+        """While outputs are shown, whose moments come from `Data.add_output`."""
     def elapsed_ns(self) -> int:
         """0 unless it is running."""

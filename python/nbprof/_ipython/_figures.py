@@ -11,12 +11,14 @@ from IPython.core.interactiveshell import InteractiveShell
 
 from nbprof._ipython._patching import patch
 
+Clock = Callable[[], int]
+
 
 class _Stopwatch:
     """Stands between the event's callbacks, since not all of them draw: %autoreload has one too."""
 
-    def __init__(self, shell: InteractiveShell, done: Callable[[int], None]) -> None:
-        self._shell, self._done = shell, done
+    def __init__(self, shell: InteractiveShell, done: Callable[[int], None], clock_ns: Clock) -> None:
+        self._shell, self._done, self._clock_ns = shell, done, clock_ns
         self._thread = threading.get_ident()  # a subshell's cells trigger the same events
         self._undo = ExitStack()
         self._drawing_ns = self._start_ns = 0
@@ -48,7 +50,7 @@ class _Stopwatch:
 
     def _before(self, callback: object) -> None:
         """A callback draws if it displays something, or if it is matplotlib's, which may draw in a window."""
-        now_ns = time.perf_counter_ns()
+        now_ns = self._clock_ns()
         if self._is_drawing and self._start_ns:
             self._drawing_ns += now_ns - self._start_ns
         self._start_ns = now_ns
@@ -60,6 +62,6 @@ class _Stopwatch:
         self._done(self._drawing_ns)
 
 
-def time_figures(shell: InteractiveShell, done: Callable[[int], None]) -> None:
+def time_figures(shell: InteractiveShell, done: Callable[[int], None], clock_ns: Clock = time.perf_counter_ns) -> None:
     """Call this after a cell's last statement. `done` gets the time, once that cell's figures are drawn."""
-    _Stopwatch(shell, done).install()
+    _Stopwatch(shell, done, clock_ns).install()

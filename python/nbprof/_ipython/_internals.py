@@ -127,6 +127,7 @@ NOTEBOOK_RUN = Feature(
         *MAGICS.internals,
         Internal(f"{_SHELL}.run_cell_async", uses=("transform_ast",)),
         Internal(f"{_SHELL}._showtraceback", takes="etype evalue stb"),
+        Internal("shell:displayhook_class"),
         Internal("shell:loop_runner"),
         Internal("shell:loop_runner_map"),
         Internal("shell:atexit_operations"),

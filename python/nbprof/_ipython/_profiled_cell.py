@@ -13,6 +13,7 @@ from nbprof._ipython._translation import Magic
 from nbprof._recording import _reporting
 from nbprof._recording._recording import Recording
 from nbprof._recording._session import Session
+from nbprof._results._output import Output
 from nbprof._results._profile import Profile
 from nbprof._results._report import Shown
 from nbprof._results._saving import check_files
@@ -100,6 +101,6 @@ class ProfiledCell:
         """After the report. A step window that closed earlier did not cover the outputs."""
         if self._session.ran_to_the_end:
             source = "".join(typed_lines(self.text)[self._last_line - 1 : self._last_line])
-            self._session.profile._add_output(result_ns, self._file, self._last_line, source)
-            self._session.profile._add_output(figures_ns)
+            self._session.profile._add_output(Output(result_ns, self._file, self._last_line, source))
+            self._session.profile._add_output(Output(figures_ns))
             _reporting.deliver_outputs(self._session, self._reports, self._shown)

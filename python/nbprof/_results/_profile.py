@@ -9,6 +9,7 @@ from nbprof._core import profile as _native
 from nbprof._core.profile import Data
 from nbprof._options import ProfileOptions
 from nbprof._results import _export, _report, _rows
+from nbprof._results._output import Output
 
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -49,11 +50,8 @@ class Profile:
             style = self._style if chosen.name in _export.REPORTS else _report.Style()
         _export.write(self._data, file, chosen, view, style)
 
-    def _add_output(self, ns: int, file: str = "", line: int = 0, source: str = "") -> None:
-        """The time to show the value of the expression on `line`, or without one, to draw figures."""
-        self._data.add_output(
-            ns, file.encode(errors="backslashreplace"), line, source.encode(errors="backslashreplace")
-        )
+    def _add_output(self, output: Output) -> None:
+        output.add_to(self._data)
         self._tables.clear()
 
     def _figure(self, name: str) -> int | None:
