@@ -39,6 +39,24 @@ void nbp_map_clear(nbp_map *map) {
     map->count = 0;
 }
 
+uint64_t nbp_map_remove(nbp_map *map, uint64_t key) {
+    uint64_t value = nbp_map_get(map, key);
+    if (!value) {
+        return 0;
+    }
+    nbp_map_slot *slot = nbp_map_find(map, key);
+    slot->value = 0;
+    map->count--;
+    /* A search stops at a free slot, so the entries that follow this one are put in again. */
+    size_t mask = map->capacity - 1;
+    for (size_t at = (size_t)(slot - map->slots) + 1; map->slots[at & mask].value; at++) {
+        nbp_map_slot moved = map->slots[at & mask];
+        map->slots[at & mask] = (nbp_map_slot){0};
+        *nbp_map_find(map, moved.key) = moved;
+    }
+    return value;
+}
+
 void nbp_map_free(nbp_map *map) {
     nbp_arena_release(map->arena, map->slots);
     *map = (nbp_map){.arena = map->arena};

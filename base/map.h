@@ -1,6 +1,6 @@
 /* A hash map from a 64-bit key to a 64-bit value. A zeroed one is empty.
  *
- * No lock and no GIL. Entries cannot be removed. */
+ * No lock and no GIL. */
 #ifndef NBP_BASE_MAP_H
 #define NBP_BASE_MAP_H
 
@@ -49,6 +49,9 @@ static inline uint64_t nbp_map_mix(uint64_t key, uint64_t word) {
 
 /* Adds or replaces. Returns false when memory runs out. */
 bool nbp_map_put(nbp_map *map, uint64_t key, uint64_t value);
+
+/* Returns the value that it had, or 0. It may move other entries. */
+uint64_t nbp_map_remove(nbp_map *map, uint64_t key);
 
 /* Empties it, and keeps its memory. */
 void nbp_map_clear(nbp_map *map);

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-static uint64_t fnv1a(const char *string) {
+/* FNV-1a. */
+uint64_t nbp_names_hash(const char *string) {
     uint64_t hash = UINT64_C(0xcbf29ce484222325);
     for (; *string; string++) {
         hash = (hash ^ (unsigned char)*string) * UINT64_C(0x100000001b3);
@@ -12,7 +13,7 @@ static uint64_t fnv1a(const char *string) {
 
 const char *nbp_names_keep(nbp_names *names, const char *string) {
     /* Two strings with one hash take neighbouring keys. */
-    for (uint64_t key = fnv1a(string);; key++) {
+    for (uint64_t key = nbp_names_hash(string);; key++) {
         char *kept = (char *)(uintptr_t)nbp_map_get(&names->by_hash, key);
         if (!kept) {
             size_t size_bytes = strlen(string) + 1;

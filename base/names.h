@@ -14,4 +14,6 @@ typedef struct {
 const char *nbp_names_keep(nbp_names *names, const char *string);
 void nbp_names_free(nbp_names *names);
 
+uint64_t nbp_names_hash(const char *string);
+
 #endif

@@ -1,6 +1,6 @@
 """What the tracer costs and how true it is: python tests/bench/tracer.py [PART...]
 
-The parts are cost, truth, short, whole, untraced and scale.
+The parts are cost, truth, short, whole, untraced, scale and crowd.
 
 Cells run in one IPython shell and time their own work, so start-up and rendering are left out,
 except under `scale`. A shared core changes its speed from second to second, so each run is compared with
@@ -10,6 +10,7 @@ the plain runs just before and after it, and a figure is the median of the round
 import statistics
 import sys
 import time
+from itertools import pairwise
 from types import FunctionType
 
 import psutil
@@ -279,10 +280,56 @@ def scale():
     table("resident MB", ["6 s run", "60 s run"], {"both views": [resident_mb_after(6), resident_mb_after(60)]})
 
 
+CROWD = """
+import queue, threading, time
+threading.stack_size(1 << 17)
+def wait_for(lock):
+    lock.acquire()
+def echo():
+    for _ in range(5000):
+        answers.put(questions.get())
+locks = [threading.Lock() for _ in range(%d)]
+crowd = [threading.Thread(target=wait_for, args=(lock,)) for lock in locks]
+questions, answers = queue.SimpleQueue(), queue.SimpleQueue()
+_times = [time.process_time()]
+for lock, thread in zip(locks, crowd):
+    lock.acquire()
+    thread.start()
+_times.append(time.process_time())
+threading.Thread(target=echo).start()
+for n in range(5000):
+    questions.put(n)
+    answers.get()
+_times.append(time.process_time())
+for lock, thread in zip(locks, crowd):
+    lock.release()
+    thread.join()
+_times.append(time.process_time())
+threading.stack_size(0)
+"""
+
+
+def crowd_seconds(magic, idle_threads):
+    """The process's CPU time, the sampler's included, in each of the three steps."""
+    run(magic + CROWD % idle_threads)
+    return [end - start for start, end in pairwise(names["_times"])]
+
+
+def crowd():
+    """Two threads that take turns, among idle ones. The slowdown should not grow with the number of those."""
+    rows = {}
+    for magic in ("%%profile", "%%line_profile"):
+        for count in (50, 5000):
+            rounds = [zip(crowd_seconds(magic, count), crowd_seconds("", count), strict=True) for _ in range(3)]
+            ratios = [[profiled / plain for profiled, plain in steps] for steps in rounds]
+            rows[f"{magic}, {count} idle"] = [statistics.median(step) for step in zip(*ratios, strict=True)]
+    table("slowdown in CPU time", ["starting", "taking turns", "joining"], rows)
+
+
 if __name__ == "__main__":
     run("%load_ext nbprof")
     names.update(_clock=time.perf_counter, _sleep=time.sleep, _line_profiler=line_profiler, _process=psutil.Process())
     print(f"Python {sys.version.split()[0]}")
-    parts = {part.__name__: part for part in (cost, truth, short, whole, untraced, scale)}
+    parts = {part.__name__: part for part in (cost, truth, short, whole, untraced, scale, crowd)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -69,7 +69,7 @@ def test_counts_stay_exact_when_hot_and_through_exceptions_and_threads(shell):
 
 
 def test_counts_stay_exact_with_more_hot_functions_than_shortcuts(shell):
-    shell.run("many = [eval('lambda: 0') for _ in range(6000)]\ndef run():\n    for each in many: each(), each()")
+    shell.run("many = eval('[' + 'lambda: 0,\\n' * 6000 + ']')\ndef run():\n    for each in many: each(), each()")
     profile = shell.profile("%%profile -q", "for _ in range(60): run()")
     assert [row.calls for row in profile.functions if row.name == "<lambda>"] == [120] * 6000
 

@@ -51,20 +51,27 @@ static bool needs_clock(const nbp_thread *thread, const nbp_call_path *path) {
     return !path->is_hot || nbp_stretch_stratum(&thread->call_stretch) % 2 == 0;
 }
 
+static bool has_room_for_span(const nbp_call_tracer *tracer) {
+    return tracer->spans.count < tracer->most_spans && tracer->spans.count + 1 < 1 << NBP_SPAN_BITS;
+}
+
+static void begin_span(nbp_call_tracer *tracer, const nbp_thread *thread, nbp_call *call,
+                       int64_t now_ticks) {
+    nbp_call_span *span = has_room_for_span(tracer) ? nbp_array_push(&tracer->spans) : NULL;
+    if (span) {
+        uint32_t function = tracer->tree.paths.items[call->path].function;
+        *span = (nbp_call_span){now_ticks, now_ticks, function, (int32_t)thread->id};
+    }
+    call->span = span ? (uint32_t)tracer->spans.count : 0;
+}
+
 static void time_entry(nbp_call_tracer *tracer, nbp_thread *thread, nbp_call *call) {
     nbp_call_path *path = &tracer->tree.paths.items[call->path];
-    bool needs_span =
-        tracer->spans.count < tracer->most_spans && tracer->spans.count + 1 < 1 << NBP_SPAN_BITS;
     /* A root is never hot, so that a thread has no open stretch when it ends. */
-    if (!path->is_hot && path->parent && !needs_span) {
+    if (!path->is_hot && path->parent && !has_room_for_span(tracer)) {
         path->is_hot = nbp_budget_demotes(&tracer->budget, path->entries);
     }
-    int64_t now_ticks = observe(tracer, thread, path->is_hot);
-    nbp_call_span *span = needs_span ? nbp_array_push(&tracer->spans) : NULL;
-    if (span) {
-        *span = (nbp_call_span){now_ticks, now_ticks, path->function, (int32_t)thread->id};
-        call->span = (uint32_t)tracer->spans.count;
-    }
+    begin_span(tracer, thread, call, observe(tracer, thread, path->is_hot));
 }
 
 static void time_exit(nbp_call_tracer *tracer, nbp_thread *thread, const nbp_call *call) {
@@ -149,6 +156,41 @@ static void end_spans(nbp_call_tracer *tracer, const nbp_thread *thread, int64_t
     }
 }
 
+/* A greenlet that runs only native code, as gevent's hub does while it waits, meets no probe. Only
+ * the sampler sees it. */
+static void watch_unseen_greenlets(nbp_call_tracer *tracer) {
+    nbp_function unseen = {.name = "<greenlets in native code>"};
+    tracer->unseen_greenlets_path = nbp_call_tree_descend(
+        &tracer->tree, 0, nbp_call_tree_add_function(&tracer->tree, unseen), NBP_NOWHERE);
+    if (tracer->budget.start_sampling) {
+        tracer->budget.start_sampling(tracer->budget.context);
+    }
+}
+
+void nbp_call_tracer_switch(nbp_call_tracer *tracer, nbp_thread *thread, const void *from,
+                            const void *to) {
+    int64_t now_ticks = nbp_ticks();
+    if (!tracer->unseen_greenlets_path) {
+        watch_unseen_greenlets(tracer);
+    }
+    if (tracer->most_spans) {
+        end_spans(tracer, thread, now_ticks);
+    }
+    nbp_suspended_calls_swap(&tracer->suspended, thread, from, to);
+    const nbp_call *top = nbp_thread_top_call(thread);
+    atomic_store_explicit(&thread->call_path, top ? top->path : 0, memory_order_relaxed);
+    turn(tracer, thread, now_ticks, nbp_stratum_of(nbp_thread_call_path(thread), false));
+    /* In the timeline its calls begin again, as those of a generator do. */
+    for (size_t at = 0; tracer->most_spans && at < thread->calls.count; at++) {
+        nbp_call *call = &thread->calls.items[at];
+        if (!call->is_muted) {
+            tracer->tree.paths.items[call->path].entries++;
+            begin_span(tracer, thread, call, now_ticks);
+        }
+    }
+    thread->probe_ticks += nbp_ticks() - now_ticks + tracer->costs.timed_ticks;
+}
+
 void nbp_call_tracer_stop(nbp_call_tracer *tracer, int64_t now_ticks) {
     nbp_threads_lock();
     for (nbp_thread *thread = nbp_threads; thread; thread = thread->next) {
@@ -156,8 +198,11 @@ void nbp_call_tracer_stop(nbp_call_tracer *tracer, int64_t now_ticks) {
         end_spans(tracer, thread, now_ticks);
         atomic_store_explicit(&thread->call_path, 0, memory_order_relaxed);
         thread->calls.count = 0;
+        thread->call_greenlet = (nbp_greenlet_mark){0};
     }
+    nbp_latest.plain_thread_pointer = nbp_latest.thread_pointer;
     nbp_threads_unlock();
+    nbp_suspended_calls_free(&tracer->suspended);
 }
 
 void nbp_call_tracer_catch_up(nbp_call_tracer *tracer, int64_t now_ticks) {
@@ -186,6 +231,17 @@ void nbp_call_tracer_sample(nbp_call_tracer *tracer, const nbp_thread *thread,
     uint32_t path = nbp_thread_call_path(thread);
     if (stratum % 2 && stratum == nbp_stretch_stratum(&thread->call_stretch)) {
         nbp_shares_add(&tracer->shares, stratum, path, weight_ticks);
+    } else if (stratum && stratum % 2 == 0 && thread->call_greenlet.has_switched) {
+        /* It weighs against the samples of unseen greenlets in the same stratum. */
+        nbp_shares_add(&tracer->shares, stratum, stratum / 2, weight_ticks);
+    }
+}
+
+void nbp_call_tracer_sample_unseen(nbp_call_tracer *tracer, const nbp_thread *thread,
+                                   int64_t weight_ticks) {
+    nbp_stratum stratum = nbp_stretch_stratum(&thread->call_stretch);
+    if (stratum && tracer->unseen_greenlets_path) {
+        nbp_shares_add(&tracer->shares, stratum, tracer->unseen_greenlets_path, weight_ticks);
     }
 }
 

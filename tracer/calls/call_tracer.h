@@ -6,6 +6,7 @@
 #define NBP_TRACER_CALLS_CALL_TRACER_H
 
 #include "tracer/calls/call_tree.h"
+#include "tracer/calls/suspended_calls.h"
 #include "tracer/recording/thread.h"
 #include "tracer/sampling/budget.h"
 
@@ -48,6 +49,8 @@ typedef struct {
     double slowness; /* the first over the second */
     NBP_ARRAY(nbp_call_span) spans;
     size_t most_spans; /* 0: no timeline */
+    nbp_suspended_calls suspended;
+    _Atomic uint32_t unseen_greenlets_path; /* 0 until the first switch */
 } nbp_call_tracer;
 
 void nbp_call_tracer_set_costs(nbp_call_tracer *tracer, const nbp_call_costs *calibrated);
@@ -88,13 +91,22 @@ void nbp_call_tracer_enter_muted(nbp_call_tracer *tracer, nbp_thread *thread, co
 /* Leaves the top call, which must exist. */
 void nbp_call_tracer_pop(nbp_call_tracer *tracer, nbp_thread *thread);
 
-/* For a Python function that is not on top: greenlets switch stacks without a word. One that began
- * before the recording is not there at all. */
+/* For a Python function that is not on top, because a return above it went unreported. One that
+ * began before the recording is not there at all. */
 void nbp_call_tracer_leave_buried(nbp_call_tracer *tracer, nbp_thread *thread, const void *token);
+
+/* The thread has left greenlet `from` for `to`, and goes on with the calls that were under way
+ * there. */
+void nbp_call_tracer_switch(nbp_call_tracer *tracer, nbp_thread *thread, const void *from,
+                            const void *to);
 
 /* On the sampler's thread, under the lock. */
 void nbp_call_tracer_sample(nbp_call_tracer *tracer, const nbp_thread *thread,
                             int64_t weight_ticks);
+
+/* The same for a thread that is in another greenlet than at its latest probe. */
+void nbp_call_tracer_sample_unseen(nbp_call_tracer *tracer, const nbp_thread *thread,
+                                   int64_t weight_ticks);
 
 /* The same for a recording without probes, where samples are all there is. */
 void nbp_call_tracer_credit(nbp_call_tracer *tracer, uint32_t path, int64_t weight_ticks);

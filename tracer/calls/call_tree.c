@@ -1,5 +1,7 @@
 #include "tracer/calls/call_tree.h"
 
+#include <string.h>
+
 enum {
     /* Mutual recursion makes paths without end. Past either of these, a recursive call hands its
      * callees to its caller: every function's times stay right, and only the nesting is flattened.
@@ -24,7 +26,8 @@ static bool add_path(nbp_call_tree *tree, nbp_call_path filled) {
 }
 
 bool nbp_call_tree_init(nbp_call_tree *tree, nbp_arena *arena) {
-    *tree = (nbp_call_tree){.index.arena = arena, .names.by_hash.arena = arena};
+    *tree = (nbp_call_tree){
+        .index.arena = arena, .function_index.arena = arena, .names.by_hash.arena = arena};
     tree->functions.arena = tree->paths.arena = tree->ticks.arena = arena;
     nbp_call_tree_add_function(tree, (nbp_function){.name = ""});
     nbp_call_tree_add_function(tree, (nbp_function){.name = "<other functions>"});
@@ -38,10 +41,28 @@ void nbp_call_tree_free(nbp_call_tree *tree) {
     nbp_array_free(&tree->paths);
     nbp_array_free(&tree->ticks);
     nbp_map_free(&tree->index);
+    nbp_map_free(&tree->function_index);
     nbp_names_free(&tree->names);
 }
 
+static const char *file_of(const nbp_function *function) {
+    return function->file ? function->file : "";
+}
+
+static bool is_same(const nbp_function *one, const nbp_function *other) {
+    return one->line == other->line && one->column == other->column &&
+           strcmp(one->name, other->name) == 0 && strcmp(file_of(one), file_of(other)) == 0;
+}
+
 uint32_t nbp_call_tree_add_function(nbp_call_tree *tree, nbp_function function) {
+    uint64_t key = (nbp_names_hash(function.name) * 31 + nbp_names_hash(file_of(&function))) * 31 +
+                   nbp_map_pair((uint32_t)function.line, (uint32_t)function.column);
+    /* Two functions with one hash take neighbouring keys. */
+    for (uint64_t found; (found = nbp_map_get(&tree->function_index, key)); key++) {
+        if (is_same(&tree->functions.items[found], &function)) {
+            return (uint32_t)found;
+        }
+    }
     if (tree->functions.count >= NBP_MOST_FUNCTIONS) {
         return NBP_OTHER_FUNCTIONS;
     }
@@ -52,7 +73,11 @@ uint32_t nbp_call_tree_add_function(nbp_call_tree *tree, nbp_function function) 
         return NBP_OTHER_FUNCTIONS;
     }
     *slot = function;
-    return (uint32_t)tree->functions.count - 1;
+    uint32_t index = (uint32_t)tree->functions.count - 1;
+    if (index) {
+        nbp_map_put(&tree->function_index, key, index);
+    }
+    return index;
 }
 
 static uint64_t key_of(uint32_t parent, uint32_t function, uint32_t line_row) {

@@ -24,6 +24,7 @@ typedef enum {
 typedef struct {
     const char *name, *file; /* no file for a native one */
     int32_t line;
+    int32_t column; /* tells apart two lambdas or comprehensions on one line; otherwise 0 */
     nbp_origin origin;
     bool has_path;
 } nbp_function;
@@ -41,7 +42,8 @@ typedef struct {
     NBP_ARRAY(nbp_function) functions; /* function 0 is unused */
     NBP_ARRAY(nbp_call_path) paths;    /* path 0 is outside all calls */
     NBP_ARRAY(int64_t) ticks;          /* by stratum: two for each path */
-    nbp_map index;
+    nbp_map index;                     /* of paths */
+    nbp_map function_index;            /* by a hash of what identifies a function */
     nbp_names names;
     bool has_cut_paths;
 } nbp_call_tree;
@@ -50,7 +52,8 @@ typedef struct {
 bool nbp_call_tree_init(nbp_call_tree *tree, nbp_arena *arena);
 void nbp_call_tree_free(nbp_call_tree *tree);
 
-/* Copies the strings. Gives NBP_OTHER_FUNCTIONS at the limit, or when memory runs out. */
+/* Finds the function with this name, file, line and column, or adds it and copies the strings.
+ * Gives NBP_OTHER_FUNCTIONS at the limit, or when memory runs out. */
 uint32_t nbp_call_tree_add_function(nbp_call_tree *tree, nbp_function function);
 
 /* The path of `function`, called from `from` on `line_row`. Returns 0 when memory runs out. */

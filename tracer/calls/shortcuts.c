@@ -1,5 +1,9 @@
 #include "tracer/calls/shortcuts.h"
 
+enum {
+    REGION_SLOTS = (1 << NBP_SHORTCUT_BITS) / 32
+};
+
 static void settle(nbp_shortcut *shortcut, nbp_call_tracer *tracer) {
     int entries = shortcut->entries_granted - shortcut->entries_left;
     if (entries) {
@@ -8,11 +12,26 @@ static void settle(nbp_shortcut *shortcut, nbp_call_tracer *tracer) {
     }
 }
 
-void nbp_shortcuts_add(nbp_shortcuts *shortcuts, nbp_call_tracer *tracer, uintptr_t key,
-                       uint32_t from, uint32_t to, nbp_entry_kind kind) {
+nbp_shortcut_regions nbp_shortcuts_add(nbp_shortcuts *shortcuts, nbp_call_tracer *tracer,
+                                       uintptr_t key, uint32_t from, uint32_t to,
+                                       nbp_entry_kind kind) {
     nbp_shortcut *shortcut = nbp_shortcuts_slot(shortcuts, key, from);
     settle(shortcut, tracer);
     *shortcut = (nbp_shortcut){.key = key, .from = from, .to = to, .kind = (uint8_t)kind};
+    return 1U << (shortcut - shortcuts->slots) / REGION_SLOTS;
+}
+
+void nbp_shortcuts_forget(nbp_shortcuts *shortcuts, nbp_call_tracer *tracer, uintptr_t key,
+                          nbp_shortcut_regions regions) {
+    for (; regions; regions &= regions - 1) {
+        nbp_shortcut *first = &shortcuts->slots[(size_t)__builtin_ctz(regions) * REGION_SLOTS];
+        for (nbp_shortcut *each = first; each < first + REGION_SLOTS; each++) {
+            if (each->key == key || each->key == key + NBP_ENTRY_RESUMPTION) {
+                settle(each, tracer);
+                *each = (nbp_shortcut){0};
+            }
+        }
+    }
 }
 
 bool nbp_shortcuts_enter(nbp_shortcuts *shortcuts, nbp_call_tracer *tracer, nbp_thread *thread,

@@ -34,9 +34,17 @@ static inline nbp_shortcut *nbp_shortcuts_slot(nbp_shortcuts *shortcuts, uintptr
     return &shortcuts->slots[mixed >> (64 - NBP_SHORTCUT_BITS)];
 }
 
-/* Takes the place of whatever was in the slot. */
-void nbp_shortcuts_add(nbp_shortcuts *shortcuts, nbp_call_tracer *tracer, uintptr_t key,
-                       uint32_t from, uint32_t to, nbp_entry_kind kind);
+/* A set of the table's 32 equal parts, so that forgetting a key need not search all of it. */
+typedef uint32_t nbp_shortcut_regions;
+
+/* Replaces whatever was in the slot. Returns the slot's region. */
+nbp_shortcut_regions nbp_shortcuts_add(nbp_shortcuts *shortcuts, nbp_call_tracer *tracer,
+                                       uintptr_t key, uint32_t from, uint32_t to,
+                                       nbp_entry_kind kind);
+
+/* Drops the shortcuts of `key` and of its resumptions, which are all in `regions`. */
+void nbp_shortcuts_forget(nbp_shortcuts *shortcuts, nbp_call_tracer *tracer, uintptr_t key,
+                          nbp_shortcut_regions regions);
 
 /* Enters the path that this call took last time, or returns false. */
 bool nbp_shortcuts_enter(nbp_shortcuts *shortcuts, nbp_call_tracer *tracer, nbp_thread *thread,
@@ -45,17 +53,24 @@ bool nbp_shortcuts_enter(nbp_shortcuts *shortcuts, nbp_call_tracer *tracer, nbp_
 /* Hands every entry that was counted here to the tree. */
 void nbp_shortcuts_settle(nbp_shortcuts *shortcuts, nbp_call_tracer *tracer);
 
-/* The calling thread, if it is in a stretch of hot code. Then it has a call under way. */
-static inline nbp_thread *nbp_hot_thread(void) {
-    return nbp_thread_is_latest() && nbp_stretch_stratum(&nbp_latest.thread->call_stretch) % 2
-               ? nbp_latest.thread
+/* `thread`, if it is in a stretch of hot code. Then it has a call under way. */
+static inline nbp_thread *nbp_if_hot(nbp_thread *thread) {
+    return nbp_stretch_stratum(&thread->call_stretch) % 2 ? thread : NULL;
+}
+
+/* The calling thread, if it is hot and has switched no greenlets. One that has must first check
+ * that its stack of calls is the running greenlet's. */
+static inline nbp_thread *nbp_plain_hot_thread(void) {
+    void *latest = atomic_load_explicit(&nbp_latest.plain_thread_pointer, memory_order_relaxed);
+    return __builtin_expect(latest == __builtin_thread_pointer(), true)
+               ? nbp_if_hot(nbp_latest.thread)
                : NULL;
 }
 
-/* These two do nothing and return false, unless hot code enters or leaves a hot path. */
-static inline bool nbp_shortcuts_enter_hot(nbp_shortcuts *shortcuts, const void *token,
-                                           uintptr_t key, nbp_entry_kind kind) {
-    nbp_thread *thread = nbp_hot_thread();
+/* These two take a hot thread or NULL. They do nothing and return false, unless it enters or leaves
+ * a hot path. */
+static inline bool nbp_shortcuts_enter_hot(nbp_shortcuts *shortcuts, nbp_thread *thread,
+                                           const void *token, uintptr_t key, nbp_entry_kind kind) {
     if (__builtin_expect(!thread || thread->calls.count == thread->calls.capacity, false)) {
         return false;
     }
@@ -77,8 +92,7 @@ static inline bool nbp_shortcuts_enter_hot(nbp_shortcuts *shortcuts, const void 
     return true;
 }
 
-static inline bool nbp_shortcuts_leave_hot(const void *token) {
-    nbp_thread *thread = nbp_hot_thread();
+static inline bool nbp_shortcuts_leave_hot(nbp_thread *thread, const void *token) {
     const nbp_call *call = thread ? &thread->calls.items[thread->calls.count - 1] : NULL;
     if (__builtin_expect(!thread || call->token != token || !call->is_shortcut, false)) {
         return false;

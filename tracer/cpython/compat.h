@@ -26,6 +26,31 @@ static inline int PyWeakref_GetRef(PyObject *reference, PyObject **object) {
 }
 #endif
 
+/* A weak reference, or NULL. Never raises, and runs no finalizer, as 3.11 may when it allocates. */
+static inline PyObject *nbp_weak_reference(PyObject *object, PyObject *callback) {
+    int collects = PyGC_Disable();
+    PyObject *reference = PyWeakref_NewRef(object, callback);
+    if (collects) {
+        PyGC_Enable();
+    }
+    if (!reference) {
+        PyErr_Clear();
+    }
+    return reference;
+}
+
+/* Whether `reference` still leads to what is at `address`. */
+static inline bool nbp_refers_to(PyObject *reference, const PyObject *address) {
+#if PY_VERSION_HEX < 0x030D0000
+    return PyWeakref_GET_OBJECT(reference) == address;
+#else
+    PyObject *object;
+    PyWeakref_GetRef(reference, &object);
+    Py_XDECREF(object);
+    return object == address;
+#endif
+}
+
 #if PY_VERSION_HEX < 0x030C0000
 static inline PyObject *PyFrame_GetVar(PyFrameObject *frame, PyObject *name) {
     PyObject *variables = PyFrame_GetLocals(frame);

@@ -126,7 +126,8 @@ __attribute__((noinline)) static PyObject *end_batch(arguments given) {
         HOT_BATCH = 61 /* a prime, so that a loop's sites take turns */
     };
     nbp_callees_charge_sites(nbp_probed_calls, given[2], batch.size);
-    batch.left = batch.size = nbp_hot_thread() ? HOT_BATCH : 1;
+    batch.left = batch.size =
+        nbp_thread_is_latest() && nbp_if_hot(nbp_latest.thread) ? HOT_BATCH : 1;
     size_t offset = (size_t)PyUnstable_Long_CompactValue((PyLongObject *)given[1]);
     return batch.size > 1 && nbp_quiet_sites_admit(given[0], offset / 2, given[2])
                ? Py_NewRef(nbp_monitoring_disable)
@@ -275,14 +276,27 @@ void nbp_probes_close_entries(nbp_entry_channel channel) {
 
 /* Python only looks at running code, which leaves out that of a suspended greenlet. A change of
  * local events makes any code object take notice. */
+static void refresh_events(PyObject *code) {
+    PyErr_Clear();
+    nbp_tool_set_local_events(&call_tool, code, nbp_tool_event_bit("PY_START"));
+    PyErr_Clear();
+    nbp_tool_set_local_events(&call_tool, code, 0);
+    PyErr_Clear();
+}
+
+static void refresh_stack(void *Py_UNUSED(context), nbp_stack *stack) {
+    for (nbp_frame frame; stack->next(stack, &frame);) {
+        refresh_events((PyObject *)frame.code);
+    }
+}
+
 static void set_call_events_now(long events) {
-    long any_event = nbp_tool_event_bit("PY_START");
     nbp_tool_set_events(&call_tool, events);
     for (size_t at = 0; at < NBP_QUIET_CODES; at++) {
-        if (nbp_quiet_codes[at].code) {
-            PyErr_Clear();
-            nbp_tool_set_local_events(&call_tool, nbp_quiet_codes[at].code, any_event);
-            nbp_tool_set_local_events(&call_tool, nbp_quiet_codes[at].code, 0);
+        PyObject *code = Py_XNewRef(nbp_quiet_code_in(at));
+        if (code) {
+            refresh_events(code);
+            Py_DECREF(code);
         }
     }
     PyErr_Clear();
@@ -298,6 +312,10 @@ bool nbp_probes_open_calls(void) {
     batch.left = batch.size = 1;
     nbp_quiet_sites_open(wake_quiet_sites);
     return nbp_tool_open(&call_tool);
+}
+
+void nbp_probes_reach_greenlets(void) {
+    nbp_greenlets_visit_suspended(refresh_stack, NULL);
 }
 
 void nbp_probes_close_calls(void) {

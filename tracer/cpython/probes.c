@@ -6,6 +6,7 @@ const nbp_entry_listener *nbp_probed_layers;
 
 nbp_stack nbp_probes_own_stack(nbp_thread *thread) {
     thread->python_state = PyThreadState_GetUnchecked();
+    nbp_greenlets_follow(&thread->line_greenlet);
     return nbp_frames_of(thread->python_state);
 }
 

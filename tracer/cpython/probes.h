@@ -39,6 +39,7 @@ void nbp_probes_reset_entry(nbp_entry_channel channel, PyObject *code);
 void nbp_probes_close_entries(nbp_entry_channel channel);
 
 bool nbp_probes_open_calls(void);
+void nbp_probes_reach_greenlets(void); /* makes those that are suspended now report calls too */
 void nbp_probes_close_calls(void);
 
 bool nbp_probes_open_layers(void);

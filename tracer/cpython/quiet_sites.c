@@ -7,12 +7,16 @@
 #include "tracer/cpython/bytecode.h"
 #include "tracer/cpython/frames.h"
 #include "tracer/recording/clock.h"
+#include "tracer/recording/thread.h"
 
 enum {
     /* Each store to watched globals calls us, so a loop at a cell's top level is better off with
      * its sites reported. */
     FREE_STORES = 64,
     NS_PER_STORE = 2000,
+    LONG_SEARCH_NS = 20000,
+    REST_PER_SEARCH = 64,
+    MOST_REFUSALS = 1 << 16, /* code that is made and dropped leaves stale ones */
 };
 
 nbp_quiet_code nbp_quiet_codes[NBP_QUIET_CODES];
@@ -21,10 +25,29 @@ static struct {
     void (*wake)(void);
     int watcher; /* -1 until a site goes quiet */
     int64_t stores, start_ticks;
-    NBP_ARRAY(PyObject *) watched; /* not held: the watcher hears of their end */
-    nbp_map names;                 /* by the hash of each that a quiet site calls */
-    nbp_map refused;               /* by the address of globals or of an instruction */
+    NBP_ARRAY(PyObject *) watched;         /* not held: the watcher hears of their end */
+    nbp_map names;                         /* by the hash of each that a quiet site calls */
+    nbp_map refused;                       /* by the address of globals or of an instruction */
+    PyObject *references[NBP_QUIET_CODES]; /* weak ones, to the code in each slot */
+    int64_t next_search_ticks; /* of every thread's frames, of which there may be thousands */
 } state = {.watcher = -1};
+
+static void free_slot(size_t at) {
+    nbp_quiet_codes[at].code = NULL;
+    Py_CLEAR(state.references[at]);
+}
+
+PyObject *nbp_quiet_code_in(size_t at) {
+    PyObject *code = nbp_quiet_codes[at].code;
+    if (code && !nbp_refers_to(state.references[at], code)) {
+        free_slot(at);
+    }
+    return nbp_quiet_codes[at].code;
+}
+
+static size_t slot_of(const PyObject *code) {
+    return (size_t)(nbp_quiet_code_slot(code) - nbp_quiet_codes);
+}
 
 static void wake_all(void) {
     if (!state.names.count) {
@@ -34,7 +57,7 @@ static void wake_all(void) {
     state.wake();
     nbp_map_free(&state.names);
     for (size_t at = 0; at < NBP_QUIET_CODES; at++) {
-        Py_CLEAR(nbp_quiet_codes[at].code);
+        free_slot(at);
     }
     PyErr_SetRaisedException(raised);
 }
@@ -56,6 +79,9 @@ static size_t index_of(const PyObject *globals) {
 }
 
 static void refuse(const void *address) {
+    if (state.refused.count >= MOST_REFUSALS) {
+        nbp_map_free(&state.refused);
+    }
     nbp_map_put(&state.refused, (uintptr_t)address, true);
 }
 
@@ -92,7 +118,8 @@ static int on_change(PyDict_WatchEvent event, PyObject *globals, PyObject *key,
 
 void nbp_quiet_sites_check_globals(PyObject *code) {
     PyObject *globals = nbp_quiet_code_slot(code)->globals;
-    if (__builtin_expect(PyEval_GetGlobals() != globals, false)) {
+    if (__builtin_expect(PyEval_GetGlobals() != globals, false) &&
+        nbp_quiet_code_in(slot_of(code))) {
         give_up_on(globals);
     }
 }
@@ -117,25 +144,50 @@ static bool watch(PyObject *globals, PyObject *name) {
     return nbp_map_put(&state.names, (uint64_t)PyObject_Hash(name), true);
 }
 
+static bool can_afford_a_search(void) {
+    return nbp_ticks() >= state.next_search_ticks;
+}
+
 /* A frame that is still working out the arguments loaded its callee before the watch began. */
+static bool any_frame_strays(PyObject *code, PyObject *globals, size_t load_unit, size_t unit) {
+    int64_t start_ticks = nbp_ticks();
+    bool strays = nbp_frames_any_strays(code, globals, load_unit, unit);
+    int64_t ticks = nbp_ticks() - start_ticks;
+    bool was_long = (double)ticks * nbp_ns_per_tick() > LONG_SEARCH_NS;
+    state.next_search_ticks = was_long ? start_ticks + ticks * REST_PER_SEARCH : 0;
+    nbp_thread *thread = nbp_thread_under_gil();
+    if (thread) {
+        thread->probe_ticks += ticks;
+    }
+    return strays;
+}
+
+static bool claim_slot(PyObject *code, PyObject *globals) {
+    size_t at = slot_of(code);
+    if (!state.references[at] && !(state.references[at] = nbp_weak_reference(code, NULL))) {
+        return false;
+    }
+    nbp_quiet_codes[at] = (nbp_quiet_code){code, globals};
+    return true;
+}
+
 bool nbp_quiet_sites_admit(PyObject *code, size_t unit, PyObject *callable) {
     const char *instruction = ((PyCodeObject *)code)->co_code_adaptive + unit * 2;
     PyObject *globals = PyEval_GetGlobals();
     if (nbp_map_get(&state.refused, (uintptr_t)instruction) ||
-        nbp_map_get(&state.refused, (uintptr_t)globals)) {
+        nbp_map_get(&state.refused, (uintptr_t)globals) || !can_afford_a_search()) {
         return false;
     }
     stop_idle_watches(NULL);
-    nbp_quiet_code *quiet = nbp_quiet_code_slot(code);
+    const PyObject *occupant = nbp_quiet_code_in(slot_of(code));
     size_t load_unit = unit;
     PyObject *name = nbp_bytecode_global_callee((PyCodeObject *)code, &load_unit);
     bool admitted = name && can_be_watched(globals) && PyDict_GetItem(globals, name) == callable &&
-                    (!quiet->code || quiet->code == code) &&
-                    !nbp_frames_any_strays(code, globals, load_unit, unit) && watch(globals, name);
+                    (!occupant || occupant == code) &&
+                    !any_frame_strays(code, globals, load_unit, unit) && watch(globals, name) &&
+                    claim_slot(code, globals);
     PyErr_Clear();
-    if (admitted) {
-        *quiet = (nbp_quiet_code){quiet->code ? code : Py_NewRef(code), globals};
-    } else {
+    if (!admitted) {
         refuse(instruction);
     }
     return admitted;
@@ -143,6 +195,7 @@ bool nbp_quiet_sites_admit(PyObject *code, size_t unit, PyObject *callable) {
 
 void nbp_quiet_sites_open(void (*wake)(void)) {
     state.wake = wake;
+    state.next_search_ticks = 0;
 }
 
 void nbp_quiet_sites_close(void) {

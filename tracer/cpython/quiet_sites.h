@@ -15,9 +15,9 @@ enum {
     NBP_QUIET_CODES = 1 << NBP_QUIET_CODE_BITS
 };
 
-/* A code object with quiet sites, which is held, and the globals that they were proved under. */
+/* A code object with quiet sites, and the globals that they were proved under. */
 typedef struct {
-    PyObject *code, *globals;
+    PyObject *code, *globals; /* neither is held */
 } nbp_quiet_code;
 
 extern __attribute__((visibility("hidden"))) nbp_quiet_code nbp_quiet_codes[NBP_QUIET_CODES];
@@ -34,6 +34,9 @@ static inline nbp_quiet_code *nbp_quiet_code_slot(const PyObject *code) {
     uint64_t mixed = (uintptr_t)code * UINT64_C(0x9e3779b97f4a7c15);
     return &nbp_quiet_codes[mixed >> (64 - NBP_QUIET_CODE_BITS)];
 }
+
+/* The code in slot `at`, if it is still alive. Otherwise NULL, and the slot is free. */
+PyObject *nbp_quiet_code_in(size_t at);
 
 /* Whoever starts or resumes a frame of such code calls the next function. */
 static inline bool nbp_has_quiet_sites(const PyObject *code) {

@@ -76,6 +76,20 @@ static void set_hook(PyThreadState *state, hook_kind kind, bool is_wanted) {
     state->cframe->use_tracing = is_traced ? UINT8_MAX : 0;
 }
 
+static void set_hooks(PyThreadState *state) {
+    set_hook(state, TRACE, users[TRACE]);
+    set_hook(state, PROFILE, users[PROFILE]);
+}
+
+/* The list of threads has the newest first. */
+static void set_hooks_after(uint64_t state_id) {
+    PyThreadState *state = PyInterpreterState_ThreadHead(interpreter);
+    newest_state_id = state->id;
+    for (; state && state->id > state_id; state = PyThreadState_Next(state)) {
+        set_hooks(state);
+    }
+}
+
 static int repair(void *Py_UNUSED(unused)) {
     needs_repair = false;
     PyThreadState *own = PyThreadState_Get();
@@ -85,12 +99,7 @@ static int repair(void *Py_UNUSED(unused)) {
         nbp_call_tracer_pop(&nbp_probed_calls->tracer, nbp_this_thread);
     }
     interpreter = own->interp;
-    newest_state_id = PyInterpreterState_ThreadHead(interpreter)->id;
-    for (PyThreadState *state = PyInterpreterState_ThreadHead(interpreter); state;
-         state = PyThreadState_Next(state)) {
-        set_hook(state, TRACE, users[TRACE]);
-        set_hook(state, PROFILE, users[PROFILE]);
-    }
+    set_hooks_after(0);
     return 0;
 }
 
@@ -120,8 +129,11 @@ static int pass_on(hook_kind kind, PyObject *object, PyFrameObject *frame, int w
             passed_on[kind] = before;
         }
     }
-    if (needs_repair || PyInterpreterState_ThreadHead(interpreter)->id > newest_state_id) {
+    if (needs_repair) {
         repair(NULL);
+    } else if (PyInterpreterState_ThreadHead(interpreter)->id > newest_state_id) {
+        set_hooks_after(newest_state_id);
+        set_hooks(PyThreadState_Get()); /* which may have had one only to hear of this thread */
     }
     return status;
 }
@@ -281,11 +293,22 @@ static void close_hook(hook_kind kind, hook_user user) {
     }
 }
 
+static bool is_running(PyThreadState *state, const PyObject *code) {
+    nbp_stack stack = nbp_frames_of(state);
+    for (nbp_frame frame; stack.next(&stack, &frame);) {
+        if (frame.code == code) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* For frames that are running already, and so get no call event. */
 static void set_running_opcodes(PyObject *code, bool is_wanted) {
     for (PyThreadState *state = PyInterpreterState_ThreadHead(PyInterpreterState_Get()); state;
          state = PyThreadState_Next(state)) {
-        for (PyFrameObject *frame = PyThreadState_GetFrame(state); frame;) {
+        PyFrameObject *frame = is_running(state, code) ? PyThreadState_GetFrame(state) : NULL;
+        while (frame) {
             if ((PyObject *)frame->f_frame->f_code == code) {
                 ask_for_opcodes(frame, is_wanted);
             }
@@ -338,6 +361,10 @@ void nbp_probes_close_entries(nbp_entry_channel channel) {
 
 bool nbp_probes_open_calls(void) {
     return open_hook(PROFILE, FOR_CALLS);
+}
+
+/* The hooks are the thread's, whichever greenlet it runs. */
+void nbp_probes_reach_greenlets(void) {
 }
 
 void nbp_probes_close_calls(void) {

@@ -83,6 +83,7 @@ void nbp_line_tracer_stop(nbp_line_tracer *tracer, int64_t now_ticks) {
     nbp_threads_lock();
     for (nbp_thread *thread = nbp_threads; thread; thread = thread->next) {
         turn(tracer, thread, now_ticks, 0);
+        thread->line_greenlet = (nbp_greenlet_mark){0};
     }
     active = NULL;
     nbp_thread_ending = NULL;
@@ -120,9 +121,17 @@ void nbp_line_tracer_observe(nbp_line_tracer *tracer, nbp_thread *thread, nbp_li
     const nbp_plan *plan = event == NBP_FRAME_ENDS && stack.next(&stack, &ending)
                                ? nbp_sources_plan(tracer->chains->sources, ending.code)
                                : NULL;
-    uint32_t chain = plan && plan->is_top_level ? 0 : nbp_chains_find(tracer->chains, &stack, NULL);
-    turn(tracer, thread, before, nbp_stratum_of(chain, event == NBP_HOT_CODE_BEGINS));
+    bool has_ended = plan && plan->is_top_level;
+    uint32_t chain = has_ended ? 0 : nbp_chains_find(tracer->chains, &stack, NULL);
+    /* When a greenlet leaves its last traced frame, only the sampler sees which line goes on. */
+    bool is_sampled = event == NBP_HOT_CODE_BEGINS ||
+                      (!chain && !has_ended && thread->line_greenlet.has_switched);
+    turn(tracer, thread, before, nbp_stratum_of(chain, is_sampled));
     nbp_threads_unlock();
+    /* A greenlet resumes in the middle of a line, where only the sampler can see it. */
+    if (thread->line_greenlet.has_switched && tracer->budget.start_sampling) {
+        tracer->budget.start_sampling(tracer->budget.context);
+    }
     int64_t after = nbp_ticks(), cost = after - before + tracer->costs.timed_ticks;
     thread->probe_ticks += cost;
     nbp_budget_spend(&tracer->budget, after, cost);
@@ -185,7 +194,8 @@ bool nbp_line_tracer_sample(nbp_line_tracer *tracer, nbp_thread *thread, nbp_sta
         chain = NBP_IN_PROBE;
         tracer->idle_sampled_ticks += unit && unit->is_idle ? weight_ticks : 0;
     } else if (stratum % 2 == 0 && !nbp_chain_is_hot(chains, chain) &&
-               !nbp_chain_is_hot(chains, stratum / 2)) {
+               !nbp_chain_is_hot(chains, stratum / 2) &&
+               !(chain && thread->line_greenlet.has_switched)) {
         chain = stratum / 2; /* between two timed lines, the probes know better */
     }
     nbp_shares_add(&tracer->shares, stratum, chain, weight_ticks);

@@ -35,6 +35,15 @@ typedef struct {
 
 _Static_assert(sizeof(nbp_call) <= 16, "a probe writes it in two stores");
 
+/* Which greenlet a view's probes last saw on a thread. tracer/cpython/greenlets.h fills it. */
+typedef struct {
+    uint64_t state_id;    /* of the interpreter's record of the thread, or 0 before any probe */
+    const void *identity; /* of the greenlet */
+    _Atomic uint64_t version;
+    _Atomic(const void *) chunk;
+    _Atomic bool has_switched; /* during this recording */
+} nbp_greenlet_mark;
+
 typedef struct nbp_thread nbp_thread;
 struct nbp_thread {
     int64_t probe_ticks;      /* the probes' cost so far, which both views take off their clock */
@@ -47,14 +56,46 @@ struct nbp_thread {
     int64_t line_delay_ticks; /* the delay as of the start of its line stretch */
     void *python_state;       /* as of the latest timed line */
     uintptr_t sampled_at;     /* the sampler's: where it saw the thread last */
+    nbp_greenlet_mark line_greenlet, call_greenlet;
     long id;
-    nbp_thread *next;
+
+    /* thread.c's, under the lock. */
+    int64_t summed_probe_ticks; /* the part of its probes' cost that is in the sum of all threads */
+    bool is_recent;
+    nbp_thread *next, *previous, *next_in_bucket;
 };
 
 extern _Thread_local nbp_thread *nbp_this_thread;
 
 /* Every thread that has met a probe and is still alive. Read it under the lock. */
 extern nbp_thread *nbp_threads;
+
+/* Under the lock. NULL for a thread that has met no probe. */
+nbp_thread *nbp_thread_with_id(long id);
+
+enum {
+    NBP_RECENT_THREADS = 16,
+    NBP_ROTATING_THREADS = 8,
+};
+
+/* The threads that one sample looks at, so that its cost does not grow with their number: those
+ * that met a probe most recently, and a few of the others in turn. If 8 of 800 are picked in turn,
+ * each has 100 times the sample's weight. */
+typedef struct {
+    struct {
+        nbp_thread *thread;
+        int64_t weight_ticks;
+    } items[NBP_RECENT_THREADS + NBP_ROTATING_THREADS];
+    size_t count;
+} nbp_picked_threads;
+
+/* Under the lock, and valid for as long as it is held. `turn` names the caller's own rotation. */
+typedef enum {
+    NBP_TURN_OF_STACKS,
+    NBP_TURN_OF_DELAYS,
+    NBP_TURN_KINDS
+} nbp_turn;
+void nbp_threads_pick(nbp_picked_threads *picked, nbp_turn turn, int64_t weight_ticks);
 
 /* Called under the lock, without the GIL, by a thread that is ending. */
 extern void (*nbp_thread_ending)(nbp_thread *thread);
@@ -85,9 +126,6 @@ int64_t nbp_threads_probe_ticks(void);
 /* Under the GIL, once the sampler has stopped. It also forgets what that saw. */
 void nbp_threads_settle_delays(void);
 
-/* Under the lock. NULL for a thread that has met no probe. */
-const nbp_thread *nbp_thread_with_id(long id);
-
 nbp_thread *nbp_thread_register(void);
 
 /* The calling thread's record, if it has one. A thread's first use of nbp_this_thread can call
@@ -105,6 +143,7 @@ static inline nbp_thread *nbp_thread_get(void) {
  * lock. */
 typedef struct {
     _Atomic(void *) thread_pointer;
+    _Atomic(void *) plain_thread_pointer; /* the same, or NULL if its calls switch greenlets */
     nbp_thread *thread;
 } nbp_latest_thread;
 

@@ -55,34 +55,31 @@ static bool may_be_delayed(const nbp_thread *thread) {
     return thread != nbp_latest.thread && both_strata(thread);
 }
 
-/* A lock says nothing of who will release it. It is taken to be the probed thread only while no
- * other is busy with something else. Returns how many threads may be delayed. */
-static size_t add_sample(const nbp_delay_watch *watch, int64_t weight_ticks) {
-    bool any_is_busy = watch->untraced_is_busy;
-    for (const nbp_thread *thread = nbp_threads; thread; thread = thread->next) {
-        any_is_busy |= may_be_delayed(thread) && thread->delay.wait == NBP_WAIT_OTHER;
-    }
+static void keep_delayed(nbp_picked_threads *picked) {
     size_t count = 0;
-    for (nbp_thread *thread = nbp_threads; thread; thread = thread->next) {
-        nbp_delay *delay = &thread->delay;
-        if (may_be_delayed(thread)) {
-            delay->seen_ticks += delay->wait == NBP_WAIT_UNSEEN ? 0 : weight_ticks;
-            delay->lock_ticks += delay->wait == NBP_WAIT_LOCK && !any_is_busy ? weight_ticks : 0;
-            delay->gil_ticks += delay->wait == NBP_WAIT_GIL ? weight_ticks : 0;
-            delay->switch_ticks = watch->switch_ticks;
-            count++;
+    for (size_t at = 0; at < picked->count; at++) {
+        if (may_be_delayed(picked->items[at].thread)) {
+            picked->items[count++] = picked->items[at];
         }
     }
-    return count;
+    picked->count = count;
 }
 
-static long id_of_delayed(size_t nth) {
-    for (const nbp_thread *thread = nbp_threads; thread; thread = thread->next) {
-        if (may_be_delayed(thread) && nth-- == 0) {
-            return thread->id;
-        }
+/* A lock says nothing of who will release it. It is taken to be the probed thread only while no
+ * other is busy with something else. */
+static void add_sample(const nbp_delay_watch *watch, const nbp_picked_threads *delayed) {
+    bool any_is_busy = watch->untraced_is_busy;
+    for (size_t at = 0; at < delayed->count; at++) {
+        any_is_busy |= delayed->items[at].thread->delay.wait == NBP_WAIT_OTHER;
     }
-    return 0;
+    for (size_t at = 0; at < delayed->count; at++) {
+        nbp_delay *delay = &delayed->items[at].thread->delay;
+        int64_t weight_ticks = delayed->items[at].weight_ticks;
+        delay->seen_ticks += delay->wait == NBP_WAIT_UNSEEN ? 0 : weight_ticks;
+        delay->lock_ticks += delay->wait == NBP_WAIT_LOCK && !any_is_busy ? weight_ticks : 0;
+        delay->gil_ticks += delay->wait == NBP_WAIT_GIL ? weight_ticks : 0;
+        delay->switch_ticks = watch->switch_ticks;
+    }
 }
 
 static nbp_wait wait_of(const nbp_delay_watch *watch, long thread_id) {
@@ -98,10 +95,7 @@ static nbp_wait wait_of(const nbp_delay_watch *watch, long thread_id) {
 
 static bool is_untraced(long thread_id) {
     nbp_threads_lock();
-    const nbp_thread *thread = nbp_threads;
-    while (thread && thread->id != thread_id) {
-        thread = thread->next;
-    }
+    const nbp_thread *thread = nbp_thread_with_id(thread_id);
     bool is_recorded = thread && both_strata(thread);
     nbp_threads_unlock();
     return !is_recorded;
@@ -121,9 +115,13 @@ void nbp_delays_sample(nbp_delay_watch *watch, int64_t weight_ticks) {
     if (!nbp_threads_try_lock()) {
         return;
     }
-    bool is_hot = nbp_latest.thread_pointer && both_strata(nbp_latest.thread) % 2;
-    size_t count = is_hot ? add_sample(watch, weight_ticks) : 0;
-    long id = count ? id_of_delayed(watch->turn++ % count) : 0;
+    nbp_picked_threads delayed = {0};
+    if (nbp_latest.thread_pointer && both_strata(nbp_latest.thread) % 2) {
+        nbp_threads_pick(&delayed, NBP_TURN_OF_DELAYS, weight_ticks);
+        keep_delayed(&delayed);
+        add_sample(watch, &delayed);
+    }
+    long id = delayed.count ? delayed.items[watch->turn++ % delayed.count].thread->id : 0;
     nbp_threads_unlock();
     if (!id) {
         return;
@@ -133,10 +131,9 @@ void nbp_delays_sample(nbp_delay_watch *watch, int64_t weight_ticks) {
     }
     nbp_wait wait = wait_of(watch, id);
     nbp_threads_lock();
-    for (nbp_thread *thread = nbp_threads; thread; thread = thread->next) {
-        if (thread->id == id && may_be_delayed(thread) && wait != NBP_WAIT_UNSEEN) {
-            thread->delay.wait = wait;
-        }
+    nbp_thread *thread = nbp_thread_with_id(id);
+    if (thread && may_be_delayed(thread) && wait != NBP_WAIT_UNSEEN) {
+        thread->delay.wait = wait;
     }
     nbp_threads_unlock();
 }

@@ -8,6 +8,19 @@ enum {
     ENTRIES_PER_REFERENCE_TASK = 2048
 };
 
+static void forget(void *context, uintptr_t key) {
+    nbp_callees *callees = context;
+    uint64_t known = nbp_map_remove(&callees->functions, key);
+    nbp_shortcuts_forget(&callees->shortcuts, &callees->tracer, key, known >> 32);
+}
+
+/* `owner` is the object whose end frees `key` for another function, or NULL. */
+static void remember(nbp_callees *callees, uintptr_t key, uint32_t function, PyObject *owner) {
+    if (!owner || nbp_lifetimes_watch(&callees->lifetimes, owner, key)) {
+        nbp_map_put(&callees->functions, key, function);
+    }
+}
+
 nbp_callees *nbp_callees_new(const nbp_sources *sources, const nbp_origins *origins,
                              nbp_arena *arena) {
     nbp_callees *callees = calloc(1, sizeof *callees);
@@ -16,6 +29,7 @@ nbp_callees *nbp_callees_new(const nbp_sources *sources, const nbp_origins *orig
         callees->origins = origins;
         callees->cell_thread_id = nbp_cpu_thread_id();
         callees->functions.arena = arena;
+        callees->lifetimes = (nbp_lifetimes){.on_end = forget, .context = callees};
         if (!nbp_call_tree_init(&callees->tracer.tree, arena)) {
             nbp_callees_destroy(&callees);
         }
@@ -29,10 +43,7 @@ void nbp_callees_destroy(nbp_callees **owner) {
         return;
     }
     *owner = NULL;
-    for (size_t at = 0; at < callees->codes.count; at++) {
-        Py_DECREF(callees->codes.items[at]);
-    }
-    nbp_array_free(&callees->codes);
+    nbp_lifetimes_free(&callees->lifetimes);
     nbp_named_natives_free(&callees->named_natives);
     nbp_map_free(&callees->functions);
     nbp_call_tree_free(&callees->tracer.tree);
@@ -55,25 +66,37 @@ uint32_t nbp_callees_describe(nbp_callees *callees, const void *code, nbp_functi
     return nbp_call_tree_add_function(tree, function);
 }
 
+/* Where the first instruction that stands for some text begins. */
+static int32_t column_of(PyCodeObject *code, const char *name) {
+    enum {
+        MOST_BYTES = 64
+    };
+    bool is_anonymous = *name && name[strlen(name) - 1] == '>' && (code->co_flags & CO_NEWLOCALS);
+    for (int at = 0; is_anonymous && at < MOST_BYTES && at < Py_SIZE(code) * 2; at += 2) {
+        int line, column, end_line, end_column;
+        PyCode_Addr2Location(code, at, &line, &column, &end_line, &end_column);
+        if (end_column > 0) {
+            return column;
+        }
+    }
+    return 0;
+}
+
 static uint32_t python_function(nbp_callees *callees, PyObject *object) {
     uint32_t function = (uint32_t)nbp_map_get(&callees->functions, (uintptr_t)object);
     if (function) {
         return function;
     }
-    const PyCodeObject *code = (const PyCodeObject *)object;
+    PyCodeObject *code = (PyCodeObject *)object;
     PyObject *name, *file;
-    function = nbp_callees_describe(callees, code,
-                                    (nbp_function){.name = nbp_utf8(code->co_qualname, &name),
-                                                   .file = nbp_utf8(code->co_filename, &file),
-                                                   .line = code->co_firstlineno});
+    nbp_function described = {.name = nbp_utf8(code->co_qualname, &name),
+                              .file = nbp_utf8(code->co_filename, &file),
+                              .line = code->co_firstlineno};
+    described.column = column_of(code, described.name);
+    function = nbp_callees_describe(callees, code, described);
     Py_XDECREF(name);
     Py_XDECREF(file);
-    PyObject **kept = function == NBP_OTHER_FUNCTIONS ? NULL : nbp_array_push(&callees->codes);
-    if (!kept) {
-        return NBP_OTHER_FUNCTIONS;
-    }
-    *kept = Py_NewRef(object);
-    nbp_map_put(&callees->functions, (uintptr_t)object, function);
+    remember(callees, (uintptr_t)object, function, object);
     return function;
 }
 
@@ -86,7 +109,7 @@ static uint32_t native_function(nbp_callees *callees, PyObject *callable, uintpt
                                               (nbp_function){.name = nbp_text_string(&name)});
         nbp_text_free(&name);
         if (function != NBP_OTHER_FUNCTIONS) {
-            nbp_map_put(&callees->functions, key, function);
+            remember(callees, key, function, nbp_native_key_owner(callable));
         }
     }
     return function;
@@ -150,9 +173,12 @@ static uint32_t find_path(nbp_callees *callees, const nbp_thread *thread, uintpt
     uint32_t from = nbp_thread_call_path(thread);
     uint32_t to = nbp_call_tree_descend(&callees->tracer.tree, from, function,
                                         unit ? unit->row : NBP_NOWHERE);
-    /* Code past the limit is not kept alive, so its address proves nothing. */
-    if (to && !callers_plan && function != NBP_OTHER_FUNCTIONS) {
-        nbp_shortcuts_add(&callees->shortcuts, &callees->tracer, key, from, to, kind);
+    /* The end of a callee that is not remembered would go unnoticed, and leave a false shortcut. */
+    uintptr_t callee = kind == NBP_ENTRY_NATIVE ? key : key - kind;
+    if (to && !callers_plan && nbp_map_get(&callees->functions, callee)) {
+        uint64_t region =
+            nbp_shortcuts_add(&callees->shortcuts, &callees->tracer, key, from, to, kind);
+        nbp_map_find(&callees->functions, callee)->value |= region << 32;
     }
     return to;
 }
@@ -182,10 +208,65 @@ static void enter(nbp_callees *callees, nbp_thread *thread, const void *token, u
     }
 }
 
-void nbp_callees_find_python(nbp_callees *callees, PyObject *code, nbp_entry_kind kind) {
+typedef NBP_ARRAY(PyObject *) code_list;
+
+/* Enters frames that began unseen. `running` has the innermost first. */
+static void enter_all(nbp_callees *callees, nbp_thread *thread, const code_list *running,
+                      bool is_listed) {
+    for (size_t left = running->count; left--;) {
+        PyObject *code = running->items[left];
+        is_listed = nbp_origin_is_listed(origin_of(callees, code), is_listed, false);
+        uint32_t path =
+            is_listed ? nbp_call_tree_descend(&callees->tracer.tree, nbp_thread_call_path(thread),
+                                              python_function(callees, code), NBP_NOWHERE)
+                      : 0;
+        enter(callees, thread, code, path, NBP_ENTRY_RESUMPTION);
+    }
+}
+
+/* For a greenlet that was suspended before the recording began. A new one has no frames yet. */
+static void enter_resumed(nbp_callees *callees, nbp_thread *thread, nbp_stack stack) {
+    code_list running = {0};
+    bool is_under_machinery = false;
+    PyObject **slot;
+    for (nbp_frame frame;
+         !is_under_machinery && stack.next(&stack, &frame) && (slot = nbp_array_push(&running));) {
+        *slot = (PyObject *)frame.code;
+        is_under_machinery = origin_of(callees, frame.code) == NBP_ORIGIN_MACHINERY;
+    }
+    running.count -= is_under_machinery;
+    enter_all(callees, thread, &running, !is_under_machinery);
+    nbp_array_free(&running);
+}
+
+/* The calling thread, with the stack of calls of the greenlet that it runs. `kind` is that of a
+ * native entry wherever the current frame began before this event. NULL when memory runs out. */
+static nbp_thread *current_thread(nbp_callees *callees, nbp_entry_kind kind) {
     nbp_thread *thread = nbp_thread_under_gil();
+    if (!thread) {
+        return NULL;
+    }
+    nbp_greenlet_mark *mark = &thread->call_greenlet;
+    const void *before = mark->identity;
+    if (nbp_greenlets_follow(mark)) {
+        nbp_threads_lock();
+        thread->python_state = PyThreadState_GetUnchecked();
+        atomic_store_explicit(&nbp_latest.plain_thread_pointer, NULL, memory_order_relaxed);
+        nbp_threads_unlock();
+        nbp_call_tracer_switch(&callees->tracer, thread, before, mark->identity);
+        if (!thread->calls.count) {
+            enter_resumed(callees, thread, callers_of(kind));
+        }
+    }
+    return thread;
+}
+
+void nbp_callees_find_python(nbp_callees *callees, PyObject *code, nbp_entry_kind kind) {
+    nbp_thread *thread = current_thread(callees, kind);
     uintptr_t key = nbp_python_key(code, kind);
-    if (!thread || take_shortcut(callees, thread, code, key)) {
+    if (!thread ||
+        nbp_shortcuts_enter_hot(&callees->shortcuts, nbp_if_hot(thread), code, key, kind) ||
+        take_shortcut(callees, thread, code, key)) {
         return;
     }
     int64_t start_ticks = nbp_ticks();
@@ -206,8 +287,14 @@ bool nbp_callees_find_native(nbp_callees *callees, PyObject *callable) {
     callable = unbound(callable);
     uintptr_t key =
         PyFunction_Check(callable) ? 0 : nbp_native_key(&callees->named_natives, callable);
-    nbp_thread *thread = key ? nbp_thread_under_gil() : NULL;
-    if (!thread || nbp_shortcuts_enter_hot(&callees->shortcuts, callable, key, NBP_ENTRY_NATIVE) ||
+    if (!key || nbp_shortcuts_enter_hot(&callees->shortcuts, nbp_plain_hot_thread(), callable, key,
+                                        NBP_ENTRY_NATIVE)) {
+        return key;
+    }
+    nbp_thread *thread = current_thread(callees, NBP_ENTRY_NATIVE);
+    if (!thread ||
+        nbp_shortcuts_enter_hot(&callees->shortcuts, nbp_if_hot(thread), callable, key,
+                                NBP_ENTRY_NATIVE) ||
         take_shortcut(callees, thread, callable, key)) {
         return key;
     }
@@ -234,7 +321,7 @@ void nbp_callees_charge_sites(nbp_callees *callees, PyObject *callable, int coun
 }
 
 void nbp_callees_pop_python(nbp_callees *callees, PyObject *code) {
-    nbp_thread *thread = nbp_thread_under_gil();
+    nbp_thread *thread = current_thread(callees, NBP_ENTRY_NATIVE);
     const nbp_call *top = thread ? nbp_thread_top_call(thread) : NULL;
     if (top && top->token == code) {
         nbp_call_tracer_pop(&callees->tracer, thread);
@@ -244,10 +331,22 @@ void nbp_callees_pop_python(nbp_callees *callees, PyObject *code) {
 }
 
 void nbp_callees_pop_native(nbp_callees *callees, PyObject *callable) {
-    nbp_thread *thread = nbp_thread_under_gil();
+    /* Hot code also comes here for each callable that has no row, and should stay quick. */
+    nbp_thread *thread = nbp_plain_hot_thread();
+    thread = thread ? thread : current_thread(callees, NBP_ENTRY_NATIVE);
     const nbp_call *top = thread ? nbp_thread_top_call(thread) : NULL;
     if (top && top->token == unbound(callable)) {
         nbp_call_tracer_pop(&callees->tracer, thread);
+    }
+}
+
+void nbp_callees_sample(nbp_callees *callees, const nbp_thread *thread, nbp_peek *peek,
+                        int64_t weight_ticks) {
+    const nbp_greenlet_mark *mark = &thread->call_greenlet;
+    if (mark->has_switched && nbp_greenlets_has_left(mark, peek, thread->python_state)) {
+        nbp_call_tracer_sample_unseen(&callees->tracer, thread, weight_ticks);
+    } else {
+        nbp_call_tracer_sample(&callees->tracer, thread, weight_ticks);
     }
 }
 
@@ -257,26 +356,19 @@ void nbp_callees_stop(nbp_callees *callees, int64_t now_ticks) {
 }
 
 void nbp_callees_enter_running(nbp_callees *callees, const void *outermost) {
-    nbp_thread *thread = nbp_thread_get();
-    NBP_ARRAY(const void *) running = {0};
+    nbp_thread *thread = current_thread(callees, NBP_ENTRY_NATIVE);
+    code_list running = {0};
     nbp_stack stack = nbp_frames_of(PyThreadState_GetUnchecked());
     bool is_found = false;
-    const void **slot;
+    PyObject **slot;
     for (nbp_frame frame;
          thread && !is_found && stack.next(&stack, &frame) && (slot = nbp_array_push(&running));) {
-        *slot = frame.code;
+        *slot = (PyObject *)frame.code;
         const nbp_plan *plan = nbp_sources_plan(callees->sources, frame.code);
         is_found = frame.code == outermost || (plan && plan->is_top_level);
     }
-    bool is_listed = true;
-    for (size_t left = running.count; is_found && left--;) {
-        PyObject *code = (PyObject *)running.items[left];
-        is_listed = nbp_origin_is_listed(origin_of(callees, code), is_listed, false);
-        uint32_t path =
-            is_listed ? nbp_call_tree_descend(&callees->tracer.tree, nbp_thread_call_path(thread),
-                                              python_function(callees, code), NBP_NOWHERE)
-                      : 0;
-        enter(callees, thread, code, path, NBP_ENTRY_RESUMPTION);
+    if (is_found) {
+        enter_all(callees, thread, &running, true);
     }
     nbp_array_free(&running);
 }

@@ -4,8 +4,9 @@
 #ifndef NBP_TRACER_CALLS_PYTHON_CALLEES_H
 #define NBP_TRACER_CALLS_PYTHON_CALLEES_H
 
+#include "tracer/calls/python/lifetimes.h"
 #include "tracer/calls/python/natives.h"
-#include "tracer/cpython/frames.h"
+#include "tracer/cpython/greenlets.h"
 
 #include "tracer/calls/origins.h"
 #include "tracer/calls/shortcuts.h"
@@ -19,8 +20,10 @@ typedef struct {
     const nbp_origins *origins;
     bool tells_lines_apart; /* a path is also known by the line that it was called on */
     long cell_thread_id;
-    nbp_map functions;           /* by the address of a code object, or by a native key */
-    NBP_ARRAY(PyObject *) codes; /* kept alive, so that no address is used twice */
+    /* By the address of a code object, or by a native key. The low half of a value is the function,
+     * and the high half is the regions of its shortcuts. */
+    nbp_map functions;
+    nbp_lifetimes lifetimes; /* of what those keys are the addresses of */
 } nbp_callees;
 
 /* `arena` is for functions that are found under the lock, or NULL. NULL when memory runs out. */
@@ -38,6 +41,10 @@ void nbp_callees_enter_running(nbp_callees *callees, const void *outermost);
 /* Ends every call that is under way, and completes the counts. */
 void nbp_callees_stop(nbp_callees *callees, int64_t now_ticks);
 
+/* On the sampler's thread, under the lock. */
+void nbp_callees_sample(nbp_callees *callees, const nbp_thread *thread, nbp_peek *peek,
+                        int64_t weight_ticks);
+
 /* Python has reported `count` calls of `callable` or its like, which is not native. */
 void nbp_callees_charge_sites(nbp_callees *callees, PyObject *callable, int count);
 
@@ -54,13 +61,14 @@ static inline uintptr_t nbp_python_key(const PyObject *code, nbp_entry_kind kind
 /* The frame of `code` is the current one. */
 static inline void nbp_callees_enter_python(nbp_callees *callees, PyObject *code,
                                             nbp_entry_kind kind) {
-    if (!nbp_shortcuts_enter_hot(&callees->shortcuts, code, nbp_python_key(code, kind), kind)) {
+    if (!nbp_shortcuts_enter_hot(&callees->shortcuts, nbp_plain_hot_thread(), code,
+                                 nbp_python_key(code, kind), kind)) {
         nbp_callees_find_python(callees, code, kind);
     }
 }
 
 static inline void nbp_callees_leave_python(nbp_callees *callees, PyObject *code) {
-    if (!nbp_shortcuts_leave_hot(code)) {
+    if (!nbp_shortcuts_leave_hot(nbp_plain_hot_thread(), code)) {
         nbp_callees_pop_python(callees, code);
     }
 }
@@ -68,12 +76,13 @@ static inline void nbp_callees_leave_python(nbp_callees *callees, PyObject *code
 /* Takes any callable. Does nothing and returns false for one that is not native. */
 static inline bool nbp_callees_enter_native(nbp_callees *callees, PyObject *callable) {
     uintptr_t key = nbp_builtin_key(callable);
-    return (key && nbp_shortcuts_enter_hot(&callees->shortcuts, callable, key, NBP_ENTRY_NATIVE)) ||
+    return (key && nbp_shortcuts_enter_hot(&callees->shortcuts, nbp_plain_hot_thread(), callable,
+                                           key, NBP_ENTRY_NATIVE)) ||
            nbp_callees_find_native(callees, callable);
 }
 
 static inline void nbp_callees_leave_native(nbp_callees *callees, PyObject *callable) {
-    if (!nbp_shortcuts_leave_hot(callable)) {
+    if (!nbp_shortcuts_leave_hot(nbp_plain_hot_thread(), callable)) {
         nbp_callees_pop_native(callees, callable);
     }
 }

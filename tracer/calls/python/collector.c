@@ -13,6 +13,9 @@ static void *open_calls(nbp_recording *recording) {
     if (!recording->settings.sample && !nbp_probes_open_calls()) {
         return NULL;
     }
+    if (!recording->settings.sample) {
+        nbp_probes_reach_greenlets();
+    }
     nbp_callees *callees = recording->sampling.callees = recording->callees;
     callees->cell_thread_id = recording->cell_thread_id;
     callees->tracer.most_spans = (size_t)recording->settings.device.max_events;
@@ -43,11 +46,19 @@ static void close_calls(void *state) {
     }
 }
 
+static void note_compiled_functions(nbp_profile *profile) {
+    if (!NBP_HAS_MONITORING && PyDict_GetItemString(PyImport_GetModuleDict(), "numba")) {
+        nbp_profile_note(profile, "Python 3.11 reports no calls of functions that numba compiled. "
+                                  "Their time is in the rows of their callers.");
+    }
+}
+
 static bool add_rows(const nbp_recording *recording, const nbp_call_tracer *tracer,
                      nbp_publication *publication) {
     nbp_profile *profile = publication->profile;
     profile->views |= NBP_VIEW_FUNCTIONS;
     profile->samples = nbp_larger(profile->samples, tracer->shares.samples);
+    note_compiled_functions(profile);
     return nbp_call_rows_fill(profile, tracer, &publication->outcome) &&
            nbp_call_rows_fill_events(profile, tracer, recording->start_ticks,
                                      recording->cell_thread_id, publication->outcome.ns_per_tick);

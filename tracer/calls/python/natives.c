@@ -1,9 +1,12 @@
 #include "tracer/calls/python/natives.h"
 
 #include "base/array.h"
+#include "base/names.h"
 
 typedef enum {
     CALL,
+    INIT,
+    SELF,
     GETATTR,
     GETATTRIBUTE,
     WRAPPED,
@@ -16,8 +19,8 @@ typedef enum {
 
 static PyObject *name_of(attribute which) {
     static const char *const texts[ATTRIBUTE_COUNT] = {
-        "__call__",     "__getattr__", "__getattribute__", "__wrapped__",
-        "__qualname__", "__name__",    "__module__",       "."};
+        "__call__",    "__init__",     "__self__", "__getattr__", "__getattribute__",
+        "__wrapped__", "__qualname__", "__name__", "__module__",  "."};
     static PyObject *names[ATTRIBUTE_COUNT];
     if (!names[which] && !(names[which] = PyUnicode_InternFromString(texts[which]))) {
         PyErr_Clear();
@@ -26,10 +29,18 @@ static PyObject *name_of(attribute which) {
     return names[which];
 }
 
+static bool would_run_python(PyObject *object, attribute which) {
+    PyObject *found = _PyType_Lookup(Py_TYPE(object), name_of(which));
+    return found && Py_TYPE(found)->tp_descr_get &&
+           (Py_IS_TYPE(found, &PyProperty_Type) ||
+            !PyType_HasFeature(Py_TYPE(found), Py_TPFLAGS_IMMUTABLETYPE));
+}
+
 /* A new reference, or NULL. */
 static PyObject *get(PyObject *object, attribute which) {
-    PyObject *value;
-    if (PyObject_GetOptionalAttr(object, name_of(which), &value) < 0) {
+    PyObject *value = NULL;
+    if (!would_run_python(object, which) &&
+        PyObject_GetOptionalAttr(object, name_of(which), &value) < 0) {
         PyErr_Clear();
     }
     return value;
@@ -53,30 +64,81 @@ static bool is_native_slot(PyTypeObject *type, attribute which) {
     return slot && Py_IS_TYPE(slot, &PyWrapperDescr_Type);
 }
 
-/* Ufuncs, and the functions of Cython, nanobind and ctypes. Asking them runs no Python code. */
-static bool is_named_native(PyObject *callable) {
-    PyTypeObject *type = Py_TYPE(callable);
-    if (PyFunction_Check(callable) || PyWeakref_CheckProxy(callable) ||
-        type == &PyWrapperDescr_Type || strcmp(type->tp_name, "method-wrapper") == 0 ||
-        !is_native_slot(type, CALL) || !is_native_slot(type, GETATTRIBUTE) ||
-        _PyType_Lookup(type, name_of(GETATTR))) {
-        return false;
-    }
-    PyObject *wrapped = get(callable, WRAPPED);
-    bool is_native = !wrapped || PyCFunction_Check(wrapped);
-    Py_XDECREF(wrapped);
-    return is_native;
+static bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* Native types whose objects only pass a call on, by the start of their names. */
+static bool is_forwarder(PyObject *callable) {
+    static const char *const forwarders[] = {"functools.",    "weakref.",     "operator.",
+                                             "types.",        "staticmethod", "wrapper_descriptor",
+                                             "instancemethod"};
+    PyTypeObject *type = PyDescr_TYPE(_PyType_Lookup(Py_TYPE(callable), name_of(CALL)));
+    for (size_t at = 0; at < NBP_COUNT(forwarders); at++) {
+        if (starts_with(type->tp_name, forwarders[at])) {
+            return true;
+        }
+    }
+    if (!strstr(type->tp_name, "._ArrayFunctionDispatcher")) {
+        return false;
+    }
+    PyObject *wrapped = get(callable, WRAPPED); /* numpy's, around either kind of function */
+    bool wraps_python = wrapped && !PyCFunction_Check(wrapped);
+    Py_XDECREF(wrapped);
+    return wraps_python;
+}
+
+/* Ufuncs, and the functions of Cython, nanobind, ctypes, numba and JAX. Asking them for their names
+ * runs no Python code. */
+static bool is_native_object(PyObject *callable) {
+    PyTypeObject *type = Py_TYPE(callable);
+    return !PyFunction_Check(callable) && is_native_slot(type, CALL) &&
+           is_native_slot(type, GETATTRIBUTE) && !_PyType_Lookup(type, name_of(GETATTR)) &&
+           !is_forwarder(callable);
+}
+
+/* A native type's special method, bound to an object, as in each `super().__init__()`. */
+static bool is_method_wrapper(PyObject *callable) {
+    static const PyTypeObject *type;
+    if (!type && strcmp(Py_TYPE(callable)->tp_name, "method-wrapper") == 0 &&
+        !PyType_HasFeature(Py_TYPE(callable), Py_TPFLAGS_HEAPTYPE)) {
+        type = Py_TYPE(callable);
+    }
+    return Py_TYPE(callable) == type;
+}
+
+/* For `super().__call__` in the Python subclass of a native type, as numba.vectorize makes: the
+ * object that is called. Borrowed, and NULL for any other callable. */
+static PyObject *called_through(PyObject *callable) {
+    static PyObject *getter;
+    if (!is_method_wrapper(callable) ||
+        !(getter || (getter = _PyType_Lookup(Py_TYPE(callable), name_of(SELF))))) {
+        return NULL;
+    }
+    PyObject *self = Py_TYPE(getter)->tp_descr_get(getter, callable, NULL);
+    bool can_be_asked = self && Py_TYPE(self)->tp_call && !PyType_Check(self) &&
+                        PyType_HasFeature(Py_TYPE(self), Py_TPFLAGS_HEAPTYPE) &&
+                        is_native_slot(Py_TYPE(self), GETATTRIBUTE) &&
+                        !_PyType_Lookup(Py_TYPE(self), name_of(GETATTR));
+    PyObject *name = can_be_asked ? get_string(callable, NAME) : NULL;
+    bool is_call = name && PyUnicode_CompareWithASCIIString(name, "__call__") == 0;
+    Py_XDECREF(name);
+    Py_XDECREF(self);
+    return is_call ? self : NULL;
+}
+
+/* One without a name, such as a bare function pointer, goes by its type's. */
 static uintptr_t key_by_name(PyObject *callable) {
-    PyObject *name = is_named_native(callable) ? get_name(callable) : NULL;
-    if (!name) {
+    PyObject *called = called_through(callable);
+    if (!called && (is_method_wrapper(callable) || !is_native_object(callable))) {
         return 0;
     }
-    PyObject *module = get_string(callable, MODULE);
-    uintptr_t key = (uintptr_t)PyObject_Hash(name) * 31 +
-                    (module ? (uintptr_t)PyObject_Hash(module) : (uintptr_t)Py_TYPE(callable));
-    Py_DECREF(name);
+    callable = called ? called : callable;
+    PyObject *name = get_name(callable), *module = get_string(callable, MODULE);
+    uintptr_t type_hash = name && module ? 0 : nbp_names_hash(Py_TYPE(callable)->tp_name);
+    uintptr_t key = (name ? (uintptr_t)PyObject_Hash(name) : 0) * 31 +
+                    (module ? (uintptr_t)PyObject_Hash(module) : 0) + type_hash * 2;
+    Py_XDECREF(name);
     Py_XDECREF(module);
     return key | 1; /* never the address of anything */
 }
@@ -89,8 +151,9 @@ static PyObject *member_of(PyObject *owner, PyObject *name) {
     return owner && PyType_Check(owner) ? _PyType_Lookup((PyTypeObject *)owner, name) : NULL;
 }
 
-static bool is_held_by_its_module(PyObject *callable) {
-    PyObject *module = get_string(callable, MODULE), *name = get_name(callable);
+/* Whether the module that `member` says it is from holds `callable` under its name. */
+static bool is_held_by_module_of(PyObject *member, PyObject *callable) {
+    PyObject *module = get_string(member, MODULE), *name = get_name(callable);
     PyObject *parts = module && name ? PyUnicode_Split(name, name_of(DOT), -1) : NULL;
     PyObject *found = parts ? PyDict_GetItem(PyImport_GetModuleDict(), module) : NULL;
     for (Py_ssize_t at = 0; found && at < PyList_GET_SIZE(parts); at++) {
@@ -105,34 +168,65 @@ static bool is_held_by_its_module(PyObject *callable) {
 
 void nbp_named_natives_free(nbp_named_natives *named) {
     for (size_t at = 0; at < NBP_COUNT(named->slots); at++) {
-        if (named->slots[at].key) {
-            Py_DECREF(named->slots[at].callable);
-        }
+        Py_CLEAR(named->slots[at].proof);
     }
+}
+
+static PyObject *proof_of(PyObject *callable) {
+    if (PyType_SUPPORTS_WEAKREFS(Py_TYPE(callable))) {
+        return nbp_weak_reference(callable, NULL);
+    }
+    return is_held_by_module_of(callable, callable) ? Py_NewRef(callable) : NULL;
+}
+
+static bool is_proved(const struct nbp_named_native *slot) {
+    return slot->proof &&
+           (slot->proof == slot->callable || nbp_refers_to(slot->proof, slot->callable));
 }
 
 static uintptr_t remembered_key(nbp_named_natives *named, PyObject *callable) {
     uint64_t mixed = (uintptr_t)callable * UINT64_C(0x9e3779b97f4a7c15);
     struct nbp_named_native *slot = &named->slots[mixed >> (64 - NBP_NAMED_NATIVE_BITS)];
-    if (slot->callable == callable && slot->key) {
+    if (slot->callable == callable && is_proved(slot)) {
         return slot->key;
     }
     uintptr_t key = key_by_name(callable);
-    if (key && !slot->key && slot->callable != callable) {
-        slot->key = is_held_by_its_module(callable) ? key : 0;
-        slot->callable = slot->key ? Py_NewRef(callable) : callable;
+    bool has_no_proof = slot->callable == callable && !slot->proof; /* as we found last time */
+    if (key && !has_no_proof && !is_proved(slot)) {
+        Py_XSETREF(slot->proof, proof_of(callable));
+        slot->callable = callable;
+        slot->key = key;
     }
     return key;
 }
 
+/* The classes of pybind11 and nanobind are mutable, and have metaclasses of their own. */
+static bool is_native_type(PyTypeObject *type) {
+    if (PyType_HasFeature(type, Py_TPFLAGS_IMMUTABLETYPE)) {
+        return true;
+    }
+    PyObject *init = PyType_CheckExact(type) ? NULL : _PyType_Lookup(type, name_of(INIT));
+    return init && !PyFunction_Check(init) &&
+           (PyInstanceMethod_Check(init) || starts_with(Py_TYPE(init)->tp_name, "nanobind."));
+}
+
 uintptr_t nbp_native_key(nbp_named_natives *named, PyObject *callable) {
     if (PyType_Check(callable)) {
-        return PyType_HasFeature((PyTypeObject *)callable, Py_TPFLAGS_IMMUTABLETYPE)
-                   ? (uintptr_t)callable
-                   : 0;
+        return is_native_type((PyTypeObject *)callable) ? (uintptr_t)callable : 0;
     }
     uintptr_t key = nbp_builtin_key(callable);
     return key ? key : remembered_key(named, callable);
+}
+
+/* pybind11 and PyO3 allocate a function's definition, and give it a `self` that owns that. */
+static bool owns_its_definition(PyObject *callable) {
+    PyObject *self = PyCFunction_Check(callable) ? ((PyCFunctionObject *)callable)->m_self : NULL;
+    return self && (PyCapsule_CheckExact(self) ||
+                    strstr(Py_TYPE(self)->tp_name, "pybind11_detail_function_record"));
+}
+
+PyObject *nbp_native_key_owner(PyObject *callable) {
+    return PyType_Check(callable) || owns_its_definition(callable) ? callable : NULL;
 }
 
 bool nbp_native_is_ours(PyObject *callable) {
@@ -165,15 +259,47 @@ static PyTypeObject *defining_type(const PyCFunctionObject *function) {
     return PyType_Check(self) ? (PyTypeObject *)self : Py_TYPE(self);
 }
 
+/* pybind11 names a method's class only in its docstring: "area(self: shapes.Circle) -> float". */
+static void add_documented_class(nbp_text *name, const char *doc) {
+    static const char before[] = "(self: ";
+    const char *start = doc ? strstr(doc, before) : NULL;
+    if (start) {
+        start += strlen(before);
+        nbp_text_format(name, "%.*s", (int)strcspn(start, ",)"), start);
+    }
+}
+
 static void name_function(PyObject *callable, nbp_text *name) {
     const PyCFunctionObject *function = (const PyCFunctionObject *)callable;
-    add_part(name, get_string(callable, MODULE));
+    if (owns_its_definition(callable)) {
+        add_documented_class(name, function->m_ml->ml_doc);
+    }
+    if (!name->size_bytes) {
+        add_part(name, get_string(callable, MODULE));
+    }
     if (!name->size_bytes && function->m_self && PyModule_Check(function->m_self)) {
         add_part(name, get_string(function->m_self, NAME));
     } else if (!name->size_bytes && function->m_self) {
         nbp_text_add(name, defining_type(function)->tp_name);
     }
-    nbp_text_format(name, name->size_bytes ? ".%s" : "%s", function->m_ml->ml_name);
+    const char *own_name = function->m_ml->ml_name;
+    nbp_text_format(name, name->size_bytes ? ".%s" : "%s", *own_name ? own_name : "<unnamed>");
+}
+
+/* One that names no module, such as SciPy's `erf`, is "erf (numpy.ufunc)": it is not numpy's. */
+static void name_object(PyObject *callable, nbp_text *name) {
+    PyObject *type = (PyObject *)Py_TYPE(callable);
+    PyObject *module = get_string(callable, MODULE), *own_name = get_name(callable);
+    if (!module && (!own_name || is_held_by_module_of(type, callable))) {
+        module = get_string(type, MODULE);
+    }
+    add_part(name, module);
+    add_part(name, own_name ? own_name : get_name(type));
+    if (!own_name) {
+        nbp_text_add(name, ".__call__");
+    } else if (!module) {
+        nbp_text_format(name, " (%s)", Py_TYPE(callable)->tp_name);
+    }
 }
 
 void nbp_native_name(PyObject *callable, nbp_text *name) {
@@ -186,8 +312,7 @@ void nbp_native_name(PyObject *callable, nbp_text *name) {
         const char *type_name = ((PyTypeObject *)callable)->tp_name;
         nbp_text_format(name, strchr(type_name, '.') ? "%s" : "builtins.%s", type_name);
     } else {
-        PyObject *module = get_string(callable, MODULE);
-        add_part(name, module ? module : get_string((PyObject *)Py_TYPE(callable), MODULE));
-        add_part(name, get_name(callable));
+        PyObject *called = called_through(callable);
+        name_object(called ? called : callable, name);
     }
 }

@@ -8,12 +8,14 @@ enum {
     NBP_NAMED_NATIVE_BITS = 9
 };
 
-/* Reading a callable's name is slow, so its key is remembered by its address. That is only sound
- * while we hold it, and we hold none but those that their module holds too. */
+/* Reading a callable's name is slow, so its key is remembered by its address. A weak reference
+ * proves that the address is still its own. Ufuncs and nanobind's functions take none, so we hold
+ * those that their extension module holds anyway. */
 typedef struct {
     struct nbp_named_native {
-        PyObject *callable;
-        uintptr_t key; /* 0: it is not held, and its address may be another's by now */
+        PyObject *callable; /* not held */
+        PyObject *proof;    /* the weak reference, the callable itself, or NULL */
+        uintptr_t key;
     } slots[1 << NBP_NAMED_NATIVE_BITS];
 } nbp_named_natives;
 
@@ -22,6 +24,9 @@ void nbp_named_natives_free(nbp_named_natives *named);
 /* The same for every object that stands for one native function. It is 0 for what only passes the
  * call on to something that has a row of its own: a Python class, a partial, a cache. */
 uintptr_t nbp_native_key(nbp_named_natives *named, PyObject *callable);
+
+/* The object whose end frees the callable's key for another, or NULL if the key lasts. */
+PyObject *nbp_native_key_owner(PyObject *callable);
 
 /* That key for a plain built-in function or method, and 0 for anything else. */
 static inline uintptr_t nbp_builtin_key(PyObject *callable) {

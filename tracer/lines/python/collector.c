@@ -1,6 +1,7 @@
 /* The line view as a collector. */
 #include "tracer/recording/python/collector.h"
 
+#include "tracer/cpython/greenlets.h"
 #include "tracer/lines/line_rows.h"
 #include "tracer/profile/figures.h"
 
@@ -11,6 +12,21 @@ typedef struct {
 
 static nbp_collector_need need(const nbp_recording_settings *settings) {
     return nbp_view_need(settings->lines, settings);
+}
+
+static void add_stops(void *tracer, nbp_stack *stack) {
+    nbp_line_tracer_under_way(tracer, stack, 1);
+}
+
+static void subtract_stops(void *tracer, nbp_stack *stack) {
+    nbp_line_tracer_under_way(tracer, stack, -1);
+}
+
+/* A suspended greenlet's frames are under way, like those of a thread. */
+static void note_suspended_frames(collector *self, int change) {
+    if (self->recording->traced.is_probed) {
+        nbp_greenlets_visit_suspended(change > 0 ? add_stops : subtract_stops, &self->tracer);
+    }
 }
 
 static void *open_lines(nbp_recording *recording) {
@@ -33,6 +49,7 @@ static void *open_lines(nbp_recording *recording) {
     nbp_shares_use_arena(&self->tracer.shares, &recording->arena);
     recording->sampling.lines = &self->tracer;
     recording->callees->tells_lines_apart = true;
+    note_suspended_frames(self, -1);
     return self;
 }
 
@@ -51,6 +68,7 @@ static void stop(void *state, int64_t now_ticks) {
     collector *self = state;
     if (self->recording->traced.is_probed) {
         nbp_traced_code_stop(&self->tracer, now_ticks);
+        note_suspended_frames(self, 1);
     }
 }
 
@@ -80,9 +98,11 @@ static bool snapshot(void *state, nbp_publication *publication) {
     nbp_line_tracer_snapshot copy;
     int change = self->recording->traced.is_probed;
     nbp_traced_code_note_running_frames(&self->tracer, change);
+    note_suspended_frames(self, 1);
     bool ok = nbp_line_tracer_copy(&self->tracer, self->recording->end.ticks, &copy) &&
               add_rows(&copy.tracer, publication);
     nbp_traced_code_note_running_frames(&self->tracer, -change);
+    note_suspended_frames(self, -1);
     nbp_arena_free(&copy.arena);
     return ok;
 }

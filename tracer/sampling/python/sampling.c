@@ -76,15 +76,20 @@ long nbp_sample_hot_code(void *context, int64_t weight_ticks) {
     }
     long moving = 0;
     nbp_peek_reset(&sampling->peek);
-    for (nbp_thread *thread = nbp_threads; thread; thread = thread->next) {
+    nbp_picked_threads picked;
+    nbp_threads_pick(&picked, NBP_TURN_OF_STACKS, weight_ticks);
+    for (size_t at = 0; at < picked.count; at++) {
+        nbp_thread *thread = picked.items[at].thread;
+        int64_t thread_ticks = picked.items[at].weight_ticks;
         if (sampling->callees) {
-            nbp_call_tracer_sample(&sampling->callees->tracer, thread, weight_ticks);
+            nbp_callees_sample(sampling->callees, thread, &sampling->peek, thread_ticks);
         }
         if (sampling->lines && nbp_stretch_stratum(&thread->line_stretch)) {
             nbp_peeked_stack peeked;
             nbp_frames_peek(&peeked, &sampling->peek, thread->python_state);
             if (nbp_line_tracer_sample(sampling->lines, thread, &peeked.stack, peeked.is_in_probe,
-                                       weight_ticks)) {
+                                       thread_ticks) &&
+                thread->is_recent) {
                 moving = thread->id;
             }
         }
