@@ -244,3 +244,23 @@ PyObject *nbp_bytecode_global_callee(PyCodeObject *code, size_t *unit) {
     Py_XDECREF(bytes);
     return name < 0 ? NULL : PyTuple_GetItem(code->co_names, name);
 }
+
+int32_t nbp_bytecode_column(PyCodeObject *code) {
+    enum {
+        MOST_UNITS = 32,
+        STAND_INS = 61, /* few, so that generated lambdas make few rows */
+    };
+    for (int unit = 0; unit < MOST_UNITS && unit < Py_SIZE(code); unit++) {
+        int line, column, end_line, end_column;
+        PyCode_Addr2Location(code, unit * 2, &line, &column, &end_line, &end_column);
+        if (end_column > 0) {
+            return column;
+        }
+    }
+    /* Python 3.12 gives `lambda: 1` no column at all, so its constant stands in. */
+    Py_ssize_t count = PyTuple_GET_SIZE(code->co_consts);
+    PyObject *constant = count ? PyTuple_GET_ITEM(code->co_consts, count - 1) : Py_None;
+    bool is_plain = PyLong_CheckExact(constant) || PyBool_Check(constant) ||
+                    PyFloat_CheckExact(constant) || PyUnicode_CheckExact(constant);
+    return is_plain ? -1 - (int32_t)((size_t)PyObject_Hash(constant) % STAND_INS) : 0;
+}

@@ -15,4 +15,8 @@ bool nbp_bytecode_decode(PyCodeObject *code, nbp_flow *flow);
  * perhaps with an exception set. Moves `unit` back to the instruction that loads the name. */
 PyObject *nbp_bytecode_global_callee(PyCodeObject *code, size_t *unit);
 
+/* A number that tells apart code objects that begin on one line: the column of the first
+ * instruction that has one. Never raises. */
+int32_t nbp_bytecode_column(PyCodeObject *code);
+
 #endif

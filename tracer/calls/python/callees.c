@@ -1,6 +1,7 @@
 #include "tracer/calls/python/callees.h"
 
 #include "tracer/calls/python/reference_task.h"
+#include "tracer/cpython/bytecode.h"
 #include "tracer/linux/cpu.h"
 #include "tracer/recording/clock.h"
 
@@ -66,20 +67,9 @@ uint32_t nbp_callees_describe(nbp_callees *callees, const void *code, nbp_functi
     return nbp_call_tree_add_function(tree, function);
 }
 
-/* Where the first instruction that stands for some text begins. */
-static int32_t column_of(PyCodeObject *code, const char *name) {
-    enum {
-        MOST_BYTES = 64
-    };
-    bool is_anonymous = *name && name[strlen(name) - 1] == '>' && (code->co_flags & CO_NEWLOCALS);
-    for (int at = 0; is_anonymous && at < MOST_BYTES && at < Py_SIZE(code) * 2; at += 2) {
-        int line, column, end_line, end_column;
-        PyCode_Addr2Location(code, at, &line, &column, &end_line, &end_column);
-        if (end_column > 0) {
-            return column;
-        }
-    }
-    return 0;
+/* Such as "<lambda>" and "f.<locals>.<genexpr>", but not "<module>". */
+static bool is_anonymous(const PyCodeObject *code, const char *name) {
+    return *name && name[strlen(name) - 1] == '>' && (code->co_flags & CO_NEWLOCALS);
 }
 
 static uint32_t python_function(nbp_callees *callees, PyObject *object) {
@@ -92,7 +82,7 @@ static uint32_t python_function(nbp_callees *callees, PyObject *object) {
     nbp_function described = {.name = nbp_utf8(code->co_qualname, &name),
                               .file = nbp_utf8(code->co_filename, &file),
                               .line = code->co_firstlineno};
-    described.column = column_of(code, described.name);
+    described.column = is_anonymous(code, described.name) ? nbp_bytecode_column(code) : 0;
     function = nbp_callees_describe(callees, code, described);
     Py_XDECREF(name);
     Py_XDECREF(file);
