@@ -73,6 +73,12 @@ def test_hits_of_a_greenlet_that_is_still_suspended(shell):
     assert hits(shell.profile("%%line_profile -q -f query", "pass")) == {2: 1}
 
 
+def test_earlier_greenlets_add_no_hits_to_code_that_is_found_later(shell):
+    shell.run(QUERY + "second = greenlet.greenlet(query); second.switch()")
+    profile = shell.profile("%%line_profile -q --follow", "third = greenlet.greenlet(query); third.switch()")
+    assert [line(profile, text).hits for text in ("before =", "main.switch", "time.sleep")] == [1, 1, 0]
+
+
 def test_a_line_that_resumes_midway_gets_its_time(shell):
     body = """
         import greenlet

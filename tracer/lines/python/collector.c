@@ -1,31 +1,23 @@
 /* The line view as a collector. */
 #include "tracer/recording/python/collector.h"
 
-#include "tracer/cpython/greenlets.h"
 #include "tracer/lines/line_rows.h"
+#include "tracer/lines/python/suspended_frames.h"
 #include "tracer/profile/figures.h"
 
 typedef struct {
     nbp_recording *recording;
     nbp_line_tracer tracer;
+    nbp_suspended_frames suspended;
 } collector;
 
 static nbp_collector_need need(const nbp_recording_settings *settings) {
     return nbp_view_need(settings->lines, settings);
 }
 
-static void add_stops(void *tracer, nbp_stack *stack) {
-    nbp_line_tracer_under_way(tracer, stack, 1);
-}
-
-static void subtract_stops(void *tracer, nbp_stack *stack) {
-    nbp_line_tracer_under_way(tracer, stack, -1);
-}
-
-/* A suspended greenlet's frames are under way, like those of a thread. */
 static void note_suspended_frames(collector *self, int change) {
     if (self->recording->traced.is_probed) {
-        nbp_greenlets_visit_suspended(change > 0 ? add_stops : subtract_stops, &self->tracer);
+        nbp_suspended_frames_note_end(&self->suspended, change);
     }
 }
 
@@ -45,11 +37,14 @@ static void *open_lines(nbp_recording *recording) {
     *self = (collector){recording,
                         {.chains = &recording->chains,
                          .budget = recording->budget,
-                         .costs = recording->costs.lines}};
+                         .costs = recording->costs.lines},
+                        {.sources = &recording->traced.sources}};
     nbp_shares_use_arena(&self->tracer.shares, &recording->arena);
     recording->sampling.lines = &self->tracer;
     recording->callees->tells_lines_apart = true;
-    note_suspended_frames(self, -1);
+    if (recording->traced.is_probed) {
+        nbp_suspended_frames_note_start(&self->suspended);
+    }
     return self;
 }
 
@@ -111,6 +106,11 @@ static bool publish(void *state, nbp_publication *publication) {
     return add_rows(&((collector *)state)->tracer, publication);
 }
 
+static void destroy(void *state) {
+    nbp_suspended_frames_free(&((collector *)state)->suspended);
+    free(state);
+}
+
 static void after_fork(void) {
     nbp_probed_lines = NULL;
     nbp_entries_after_fork();
@@ -126,6 +126,6 @@ const nbp_collector nbp_lines_collector = {
     .close = close_lines,
     .snapshot = snapshot,
     .publish = publish,
-    .destroy = free,
+    .destroy = destroy,
     .after_fork = after_fork,
 };
