@@ -205,3 +205,11 @@ def test_a_fork_gets_no_warning_about_threads_and_sampling_goes_on(tmp_path):
     (script := tmp_path / "forks.py").write_text(FORKS)
     done = subprocess.run([sys.executable, "-Walways", script], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("True\nTrue\n", "")
+
+
+def test_positions_in_every_form_of_the_line_table(shell):
+    far, wide = "\n" * 300, " " * 200
+    shell.run(f"def naps():\n    time.sleep(0.1){far}    ({wide}time.sleep(0.1))\n    time.sleep(\n        0.1)")
+    profile = shell.profile(VIEWS[0], "naps()")
+    spans = {(row["line"], row["column"], row["end_column"]) for row in profile._data.rows("frames")}
+    assert spans >= {(2, 4, 19), (302, 205, 220), (303, 4, None)}
