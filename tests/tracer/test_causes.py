@@ -70,7 +70,7 @@ def test_the_collector_against_its_own_callbacks(shell):
         gc.callbacks.remove(note)
     """
     profile = shell.profile(VIEWS[0], body)
-    assert sum(row.gc_ns or 0 for row in profile.lines) == pytest.approx(sum(shell.names["spent"]), rel=0.3)
+    assert line(profile, "collect()").gc_ns == pytest.approx(sum(shell.names["spent"]), rel=0.3)
     assert line(profile, "collect()").gc_ns < line(profile, "collect()").cpu_ns
 
 

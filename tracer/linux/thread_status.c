@@ -2,7 +2,6 @@
 
 #include "tracer/linux/proc.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -21,12 +20,4 @@ nbp_thread_state nbp_thread_status_state(long thread_id) {
         return NBP_STATE_UNKNOWN;
     }
     return name_end[2] == 'R' ? NBP_STATE_RUNNABLE : NBP_STATE_ASLEEP;
-}
-
-bool nbp_thread_status_schedule(long thread_id, nbp_schedule *schedule) {
-    char text[64], *at;
-    nbp_proc_read(text, sizeof text, "/proc/self/task/%ld/schedstat", thread_id);
-    schedule->running_ns = strtoll(text, &at, 10);
-    schedule->queued_ns = strtoll(at, NULL, 10);
-    return schedule->running_ns > 0;
 }

@@ -16,12 +16,4 @@ typedef enum {
 
 nbp_thread_state nbp_thread_status_state(long thread_id);
 
-/* Its time on a core so far, and its time in the queue for one. */
-typedef struct {
-    int64_t running_ns, queued_ns;
-} nbp_schedule;
-
-/* False where the kernel keeps no such statistics. */
-bool nbp_thread_status_schedule(long thread_id, nbp_schedule *schedule);
-
 #endif

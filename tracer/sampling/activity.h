@@ -25,14 +25,13 @@ typedef struct {
 typedef struct {
     long thread_id;
     nbp_activity activity;
-    double core_share; /* while it computes: how much of that time it has a core, lately */
+    double core_share; /* while it computes: how much of that time it has a core */
     int64_t cpu_ns, checked_ns,
-        used_ns;           /* its processor time; when that was read; its latest increase */
-    int64_t interval_ns;   /* in which it had that increase; 0 at the first reading */
-    double unexplained_ns; /* processor time that it used, less what its samples were given */
+        used_ns;            /* its processor time; when that was read; its latest increase */
+    int64_t interval_ns;    /* in which it had that increase; 0 at the first reading */
+    int64_t unexplained_ns; /* processor time that it used, less what its samples were given */
     nbp_activity last_wait;
     uint32_t recent_waits; /* one bit for each of its latest samples */
-    nbp_schedule since;    /* what core_share counts from */
 } nbp_thread_activity;
 
 /* Reads its processor time. Returns false once the thread has ended. */

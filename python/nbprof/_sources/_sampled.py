@@ -18,7 +18,8 @@ def cell_number(file: str) -> int | None:
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     history = getattr(shell, "history_manager", None)
     entry = linecache.cache.get(file, ())
-    if history is None or len(entry) != 4 or entry[1] is not None:  # a file on disk has a time of change
+    # A cell has no time of change, or no file. It has one without the other under IPython 7, and under a debugger.
+    if history is None or len(entry) != 4 or (entry[1] and os.path.exists(file)):
         return None
     lines = "".join(entry[2]).rstrip("\n").splitlines()
     inputs = history.input_hist_parsed
