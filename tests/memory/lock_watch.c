@@ -17,7 +17,7 @@ static __attribute__((tls_model("initial-exec"))) _Thread_local bool is_held;
 
 #define REAL(name)                                                                                 \
     static __typeof__(name) *real;                                                                 \
-    real = real ? real : dlsym(RTLD_NEXT, #name)
+    real = real ? real : (__typeof__(name) *)dlsym(RTLD_NEXT, #name)
 
 static int took(const pthread_mutex_t *mutex, int failure) {
     if (mutex == chosen && !failure) {

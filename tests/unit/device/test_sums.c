@@ -131,7 +131,7 @@ static void cuda_functions_are_told_by_name(void **state) {
         {"cuStreamBeginCaptureToGraph", NBP_CUDA_BEGINS_CAPTURE},
         {"cudaStreamEndCapture_v10000", NBP_CUDA_ENDS_CAPTURE},
         {"cuGraphAddMemcpyNode", 0},
-        {"cudaLaunchHostFunc_v10000", 0},
+        {"cudaLaunchHostFunc_v10000", NBP_CUDA_CALLS_HOST},
         {"cudaStreamIsCapturing_v10000", 0},
     };
     for (size_t at = 0; at < NBP_COUNT(cases); at++) {
