@@ -104,3 +104,8 @@ def test_the_interpreters_own_frames_are_not_listed(kernel):
         "class Slow:\n    def __init__(self): sum(range(300))\ndef work():\n    for _ in range(30_000): Slow()\nwork()"
     )
     assert kernel.functions_listed(f"%%profile --sample -q\n{body}") == {"<cell>", "work", "Slow.__init__"}
+
+
+def test_two_lambdas_on_one_line_stay_apart(shell):
+    profile = shell.profile(SAMPLE, "for nap in lambda: time.sleep(0.1), lambda: time.sleep(0.1): nap()")
+    assert [row.self_ns > 30 * MS for row in profile.functions if row.name == "<lambda>"] == [True, True]

@@ -92,12 +92,33 @@ uint32_t nbp_stack_reader_chain(nbp_stack_reader *reader) {
     return chain;
 }
 
+/* Where the body of a lambda or a generator expression begins, which tells it from another on its
+ * line. */
+static int32_t column_of(const nbp_code_info *code) {
+    enum {
+        MOST_PROLOGUE_UNITS = 16
+    };
+    bool is_anonymous = *code->name && code->name[strlen(code->name) - 1] == '>' &&
+                        strcmp(code->name, "<module>") != 0;
+    for (size_t unit = 0; is_anonymous && unit < MOST_PROLOGUE_UNITS; unit++) {
+        int32_t column =
+            nbp_location_of(code->line_table, code->line_table_bytes, code->first_line, unit)
+                .column;
+        if (column > 0) {
+            return column;
+        }
+    }
+    return 0;
+}
+
 static uint32_t function_of(nbp_callees *callees, const nbp_read_frame *frame) {
     nbp_code_info *code = frame->code;
     if (!code->function) {
-        code->function = nbp_callees_describe(
-            callees, frame->address,
-            (nbp_function){.name = code->name, .file = code->file, .line = code->first_line});
+        code->function = nbp_callees_describe(callees, frame->address,
+                                              (nbp_function){.name = code->name,
+                                                             .file = code->file,
+                                                             .line = code->first_line,
+                                                             .column = column_of(code)});
     }
     return code->function;
 }

@@ -4,7 +4,10 @@
 
 enum {
     SAMPLES_UNTIL_DORMANT = 8,
-    DORMANT_PER_SAMPLE = 24,
+    DORMANT_PER_SAMPLE =
+        24, /* and one more for each DORMANT_PER_LOOK threads, so that ended ones go */
+    DORMANT_PER_LOOK = 128,
+    MOST_NEW_AWAKE = 24, /* of a burst of new threads, the others start as dormant */
 };
 
 static void add_thread(nbp_survey *survey, const void *state, uint64_t state_id, long thread_id,
@@ -42,6 +45,7 @@ void nbp_survey_begin(nbp_survey *survey, nbp_arena *arena) {
 
 /* The list has the newest first. Its ids must fall, so a stale one cannot lead in a ring. */
 static void add_new_threads(nbp_survey *survey) {
+    size_t known_count = survey->threads.count;
     uint64_t known_id = survey->newest_state_id, below_id = UINT64_MAX;
     for (const void *state = nbp_frames_first_state(survey->interpreter); state;) {
         nbp_peeked_stack peeked;
@@ -51,6 +55,9 @@ static void add_new_threads(nbp_survey *survey) {
         }
         nbp_threads_lock();
         add_thread(survey, state, peeked.id, peeked.native_id, true);
+        if (survey->threads.count > known_count + MOST_NEW_AWAKE) {
+            survey->threads.items[survey->threads.count - 1].still_samples = SAMPLES_UNTIL_DORMANT;
+        }
         nbp_threads_unlock();
         survey->newest_state_id = Py_MAX(survey->newest_state_id, peeked.id);
         below_id = peeked.id;
@@ -161,7 +168,7 @@ long nbp_survey_look(nbp_survey *survey, int64_t weight_ticks) {
     int64_t now_ns = nbp_monotonic_ns();
     long moving = 0;
     size_t count = survey->threads.count, first = survey->next_dormant,
-           dormant_left = DORMANT_PER_SAMPLE;
+           dormant_left = DORMANT_PER_SAMPLE + count / DORMANT_PER_LOOK;
     for (size_t step = 0; step < count; step++) {
         size_t at = (first + step) % count;
         nbp_surveyed_thread *thread = &survey->threads.items[at];
