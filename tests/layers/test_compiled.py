@@ -82,4 +82,7 @@ plain(torch.ones(2))
     kernel.run(cell, timeout=120)
     notes = kernel.run("print(*nbprof.last().notes)").text()
     assert "has compiled outer." in notes and "No line of inlined was seen" in notes
-    assert "plain" not in notes
+    assert "plain" not in notes and "replaced" not in notes
+    kernel.run("%%line_profile -q --follow\nplain(torch.ones(2))")
+    hits = kernel.evaluate("{row.source.strip(): row.hits for row in nbprof.last().lines}")
+    assert (hits["return outer(x)"], hits["return inlined(x) * 2"]) == (1, None)

@@ -132,6 +132,8 @@ def test_what_numba_runs_has_no_lines_and_a_note(kernel):
     hits = kernel.evaluate("{row.source.strip(): row.hits for row in nbprof.last().lines}")
     assert [hits[f"return {text}"] for text in ("x + 1", "x + 2", "3")] == [None, None, 0]
     assert "compiled by numba, which leaves no Python to trace" in kernel.evaluate("' '.join(nbprof.last().notes)")
+    kernel.run("@numba.njit\ndef own(x):\n    return x\nwith nbprof.line_profile(quiet=True) as p:\n    own(1)")
+    assert kernel.evaluate("p.lines[2].hits") is None
 
 
 @needs("greenlet")
@@ -146,3 +148,15 @@ other.switch()""")
     profile = ipython.profile("%%line_profile -f paused", "other.switch()")
     after = line(profile, "after =").hits
     assert after == 1 or (after is None and profile.notes)
+
+
+@pytest.mark.parametrize(
+    ("copy", "expected"),
+    [
+        ("type(work)(work.__code__.replace(co_filename='<none>'), {})()", 1),
+        ("exec('def work(): return 3 + 4' + chr(10) + 'work()', {})", None),
+    ],
+)
+def test_a_block_sees_a_copy_of_a_function_that_never_ran_itself(shell, copy, expected):
+    shell.run(f"def work():\n    return 7\nwith nbprof.line_profile(quiet=True) as p:\n    {copy}")
+    assert line(shell.names["p"], "return 7").hits == expected

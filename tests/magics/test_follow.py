@@ -91,6 +91,19 @@ def test_own_code_is_what_is_not_installed(ipython, tmp_path):
     assert {row["file"] for row in saved["functions"] if row["name"] == "f" and row.get("is_own")} == own
 
 
+def test_a_warning_is_not_shown_again_because_a_source_was_read(ipython, tmp_path):
+    (tmp_path / "mine.py").write_text("def f():\n    return 1 is 1\n")
+    ipython.run("import warnings\nwith warnings.catch_warnings(action='ignore'):\n    import mine")
+    body = """
+        with warnings.catch_warnings(record=True, action="default") as shown:
+            for _ in range(2):
+                warnings.warn("once")
+                mine.f()
+    """
+    assert line(ipython.profile("%%line_profile --follow", body), "1 is 1").hits == 2
+    assert ipython.value("[str(each.message) for each in shown]") == ["once"]
+
+
 def test_own_code_without_source_gets_a_note(ipython, tmp_path):
     ipython.run(f"exec(compile('def lost(): pass', {str(tmp_path / 'gone.py')!r}, 'exec'))")
     assert "lost ran, and was not traced" in " ".join(ipython.profile("%%line_profile --follow", "lost()").notes)

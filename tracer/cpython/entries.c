@@ -46,11 +46,16 @@ static void miss(channel_state *channel) {
     }
 }
 
+/* Looking up a subclass of str could run Python. */
+static bool may_hold(PyObject *names, PyObject *name) {
+    return !PyUnicode_CheckExact(name) || PySet_Contains(names, name) > 0;
+}
+
 static bool is_wanted(const nbp_entries *listener, PyObject *code) {
-    PyObject *name = ((PyCodeObject *)code)->co_name;
+    const PyCodeObject *raw = (PyCodeObject *)code;
     return listener && !is_silenced &&
-           (!listener->names || !PyUnicode_CheckExact(name) ||
-            PySet_Contains(listener->names, name) > 0);
+           (!listener->names || may_hold(listener->names, raw->co_name) ||
+            may_hold(listener->names, raw->co_filename));
 }
 
 /* Other threads run during the callback, and may close the listener. */

@@ -16,8 +16,8 @@ typedef enum {
 
 typedef struct {
     PyObject *callback; /* takes the code and its globals, and returns whether to go on listening */
-    /* A set that may grow, or NULL to hear of all code. With a set, only code with one of these
-     * names is reported, and from Python 3.12 on only if it was made after the opening. Other code
+    /* A set that may grow, or NULL to hear of all code. With a set, only code whose name or file is
+     * in it is reported, and from Python 3.12 on only if it was made after the opening. Other code
      * is then left untouched. */
     PyObject *names;
     bool is_open;

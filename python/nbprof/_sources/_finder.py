@@ -8,7 +8,7 @@ from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 from nbprof._core import tracer
-from nbprof._sources import _callables, _origins, _unseen
+from nbprof._sources import _callables, _dynamo, _origins, _unseen
 from nbprof._sources._callables import is_a
 from nbprof._sources._listings import Listing, Listings, is_nameless
 from nbprof._sources._requests import Request
@@ -38,6 +38,7 @@ class Finder:
         self._waiting: list[Request] = []
         self._entered: set[tuple[str, str, int]] = set()  # while a name is waited for
         self._is_own: dict[str, bool] = {}
+        self._block: tuple[dict[str, Any], tuple[str]] | None = None  # its globals and its file
         self._copies = 0
         self._needs_all = self._hears_all = self._hears_copies = self._has_failed = False
         self._lock = threading.RLock()
@@ -119,13 +120,14 @@ class Finder:
         self._needs_all = bool(self._follows or self._waiting or names_module or frame)
         self._hears_all = self._needs_all and (_HEARING_IS_FREE or not self._samples)
         self._hears_copies = self._hears_all or not self._samples
-        if frame and self._samples:  # in case entries cannot be heard
-            self._trace_defined_in(frame.f_globals, (frame.f_code.co_filename,))
+        self._block = (frame.f_globals, (frame.f_code.co_filename,)) if frame else None
+        if self._block and self._samples:  # in case entries cannot be heard
+            self._trace_defined_in(*self._block)
         if self._hears_all or self._follows or self._waiting:
             self._recording._listen(self._on_entry)
             self._meet_running(frame)
         elif self._hears_copies:
-            self._listings.names |= {"<module>"} if self._listings.whole() else set()
+            self._listings.names.update(listing.source.file for listing in self._listings.whole())
             self._recording._listen(self._on_entry, self._listings.names)
 
     def _meet_running(self, own: FrameType | None) -> None:
@@ -159,7 +161,8 @@ class Finder:
 
     def _on_entry(self, code: CodeType, namespace: dict[str, Any]) -> bool:
         """It runs on any thread, in the middle of the program. Returns whether to go on."""
-        if id(code) in self._listings.traced or not (self._waiting or self._follows or self._listings.knows(code)):
+        is_followed = self._follows and self._is_own.get(code.co_filename, True)
+        if id(code) in self._listings.traced or not (self._waiting or is_followed or self._listings.knows(code)):
             return True
         with self.paused(), self._guarded():
             if not self._recording._is_live:
@@ -176,18 +179,32 @@ class Finder:
                 self._meet(request, target)
 
     def _consider(self, code: CodeType, namespace: dict[str, Any]) -> None:
+        code = _dynamo.original_of(code) or code
+        if _dynamo.is_continuation(code):
+            return
         for request in self._waiting:
-            if request.names(code, dict.get(namespace, "__name__")):
+            if not (request.is_module and request.is_met) and request.names(code, dict.get(namespace, "__name__")):
                 request.is_met |= (
                     self._trace_module(namespace) if request.is_module else self._trace_code(code, namespace)
                 )
         if self._listings.get(code) or self._trace_copy(code, namespace) or self._trace_in_whole(code, namespace):
             return
+        if is_nameless(code.co_filename) and not code.co_name.startswith("<"):
+            self._trace_nameless(code, namespace)
         is_followed = self._follows and self._is_own_file(code.co_filename)
         is_named = not (code.co_name.startswith("<") or code.co_filename.startswith("<magic-timeit"))
         if is_followed and not self._trace_code(code, namespace) and is_named:
             self.unseen.tell(_unseen.NO_SOURCE, code.co_qualname)
         self._suspect_replacement(code)
+
+    def _trace_nameless(self, code: CodeType, namespace: dict[str, Any]) -> None:
+        """It may be a copy of a function that has yet to run itself, and so is not traced yet."""
+        for listing in (each for each in self._listings.whole() if each.matcher.lines_named(code.co_name)):
+            if match := listing.matcher.find_moved(code):
+                self._listings.trace_match(code, listing, match, namespace)
+                return
+            if not code.co_name.startswith("__"):
+                self.unseen.suspect_untraced(listing, code.co_name)
 
     def _is_own_file(self, file: str) -> bool:
         if file not in self._is_own:
@@ -228,6 +245,8 @@ class Finder:
                 reason = next(reasons, None) or "nothing of that name appeared during the run"
                 self.unseen.tell(f"{{}} was not traced: {reason}.", request.label)
         with self._guarded():
+            if self._block and any(name in sys.modules for name in _callables.COMPILERS):
+                self._trace_defined_in(*self._block)  # a function that only ran compiled was never entered
             self.unseen.settle(heard_copies=self._hears_copies)
         has_missed = self._has_failed or self._recording._has_missed_entries()
         if has_missed or (self._needs_all and not self._hears_all):

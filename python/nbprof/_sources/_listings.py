@@ -72,7 +72,7 @@ class Listings:
         self._copies: dict[str, list[Traced]] = {}
         self._read: set[str] = set()
         self.names: set[str] = set()
-        """Of the traced code. New code with one of these names may be a copy."""
+        """Of traced functions and of whole files. New code that has one of them may be a copy."""
 
     def __iter__(self) -> Iterator[Traced]:
         return iter(list(self.traced.values()))
@@ -87,8 +87,9 @@ class Listings:
         return self._copies.get(name, [])
 
     def knows(self, code: CodeType) -> bool:
-        """Whether it shares a file or a name with anything here."""
-        return code.co_name in self.names or code.co_filename in self._by_file
+        """Whether it shares a file or a name with anything here, or is a function that hides its file."""
+        file, name = code.co_filename, code.co_name
+        return name in self.names or file in self._by_file or (is_nameless(file) and not name.startswith("<"))
 
     def add(self, source: Source) -> Listing:
         listing = Listing(self._recording, source)

@@ -104,14 +104,15 @@ class Matcher:
         if self._tree is None:
             return None
         if not self.source.is_origin_of(code):
-            return self._find_moved(code) or self._find_unparsed(code) if self.source.can_change else None
+            return self.find_moved(code) or self._find_unparsed(code) if self.source.can_change else None
         if code.co_name.startswith(("<module>", "<cell line")):
             return self._match(self._tree.body, 1, len(self.source.numbers))
         if node := self._definition_at(code.co_name, code.co_firstlineno):
             return self._match([node], _first_line(node), node.end_lineno or node.lineno)
-        return self._match([], code.co_firstlineno, _sources.last_line(code))
+        is_expression = code.co_name.startswith(("<", "__annotate"))
+        return self._match([], code.co_firstlineno, _sources.last_line(code)) if is_expression else None
 
-    def _find_moved(self, code: CodeType) -> Match | None:
+    def find_moved(self, code: CodeType) -> Match | None:
         """A function that a decorator compiled anew, or that an edit above it has moved since it was compiled."""
         for twin in self.source.codes_named(code.co_name):
             node = self._definition_at(twin.co_name, twin.co_firstlineno)

@@ -4,12 +4,20 @@ import ast
 import inspect
 import sys
 from collections.abc import Mapping
-from types import CodeType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 from nbprof._sources import _callables, _names, _origins
 from nbprof._sources._callables import is_a
 from nbprof._sources._names import Bindings, Missing
+
+
+def _label(target: Any) -> str:
+    if is_a(target, ModuleType):
+        return str(_callables.variables(target).get("__name__"))
+    if issubclass(type(target), type | FunctionType | BuiltinFunctionType):
+        return str(target.__qualname__)
+    return f"<{type(target).__qualname__} object>"
 
 
 class Request:
@@ -24,8 +32,7 @@ class Request:
         self._full_name: list[str] = []
         self._is_computed = False
         if not isinstance(given, str):
-            own = _callables.variables(given).get("__name__") if is_module else None
-            self.label = str(own or getattr(given, "__qualname__", None) or repr(given))
+            self.label = _label(given)
             self.targets, self.waits, self.is_plausible = [given], False, True
             return
         self.label = given

@@ -77,7 +77,7 @@ def _shape(code: CodeType) -> object:
 def _codes_by_name(python: str) -> dict[str, list[CodeType]]:
     found: dict[str, list[CodeType]] = {}
     with contextlib.suppress(SyntaxError, ValueError):
-        for code in nested_codes(compile_quietly(python)):
+        for code in nested_codes(compile_quietly(python, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)):
             found.setdefault(code.co_name, []).append(code)
     return found
 

@@ -5,11 +5,11 @@ import functools
 import re
 import sys
 from collections.abc import Iterable
-from types import CodeType, FunctionType
+from types import FunctionType
 
 from nbprof._core import tracer
-from nbprof._sources import _callables, _names
-from nbprof._sources._listings import Listings, Traced
+from nbprof._sources import _callables, _dynamo, _names
+from nbprof._sources._listings import Listing, Listings, Traced
 
 _MOST_NAMES = 5
 
@@ -34,16 +34,6 @@ _COMPILED = (
 )
 _MAYBE_COMPILED = "No line of {} was seen to run. LIBRARY is in use, and may have run it compiled."
 _NOT_HEARD = "Some code could not be traced as it began, so lines that were not seen to run have no figures."
-
-
-def _was_compiled_by_torch(code: CodeType) -> bool:
-    frames = getattr(sys.modules.get("torch._dynamo"), "eval_frame", None)
-    entries_of = getattr(frames, "_debug_get_cache_entry_list", None)
-    return bool(entries_of and entries_of(code))
-
-
-def _torch_has_compiled() -> bool:
-    return bool(getattr(getattr(sys.modules.get("torch._dynamo.convert_frame"), "output_codes", None), "seen", None))
 
 
 def _bound_to(traced: Traced) -> object:
@@ -78,6 +68,7 @@ class Unseen:
         self._has_counts = has_counts
         self._names: dict[str, dict[str, None]] = {}  # for each sentence, those to put in it
         self._suspects: dict[int, Traced] = {}
+        self._untraced_suspects: dict[tuple[Listing, str], None] = {}
         self._compilers: dict[int, str] = {}
 
     def tell(self, sentence: str, name: str) -> None:
@@ -98,6 +89,10 @@ class Unseen:
     def suspect(self, traced: Traced) -> None:
         """Code of its name ran, from no file. That was a wrapper if this runs too, and may be a copy if not."""
         self._suspects[id(traced.code)] = traced
+
+    def suspect_untraced(self, listing: Listing, name: str) -> None:
+        """The same for a function that would be traced if it ran."""
+        self._untraced_suspects[listing, name] = None
 
     def note_compilers(self, functions: dict[FunctionType, str | None]) -> None:
         for function, compiler in functions.items():
@@ -126,11 +121,11 @@ class Unseen:
             self.note_compilers(_callables.functions_of(bound))
             if compiler := self._compilers.get(id(traced.code)) or _callables.compiler_of(bound):
                 self.add(traced, _COMPILED.replace("LIBRARY", compiler))
-            elif _was_compiled_by_torch(traced.code):
+            elif _dynamo.has_compiled(traced.code):
                 self.add(traced, _BY_TORCH)
             elif not self._is_idle(traced):
                 continue
-            elif _torch_has_compiled():  # torch keeps no list of the functions that it inlined
+            elif _dynamo.has_compiled_anything():  # torch keeps no list of the functions that it inlined
                 self.add(traced, _INLINED)
             elif suspect and _may_be_handed_over(traced):
                 self.add(traced, _MAYBE_COMPILED.replace("LIBRARY", suspect))
@@ -162,6 +157,10 @@ class Unseen:
         for traced in self._suspects.values():
             if self._is_idle(traced):
                 self.add(traced, REPLACED)
+        for listing, name in self._untraced_suspects:
+            if all(each.text.listing is not listing for each in self._listings.named(name)):
+                self.blank(listing.rows[line] for line in listing.matcher.lines_named(name))
+                self.tell(REPLACED, name)
         self._find_compiled(functions)
         if not heard_copies:
             self._find_replaced(functions)
