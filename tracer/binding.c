@@ -131,8 +131,11 @@ static bool outlives_error(recording_object *self) {
 
 static PyObject *add_text(recording_object *self, PyObject *arguments) {
     PyObject *tree, *rows;
-    if (!is_open(self) || !PyArg_ParseTuple(arguments, "OO!", &tree, &PyList_Type, &rows) ||
-        !(nbp_traced_code_add_text(&self->recording->traced, tree, rows) || outlives_error(self))) {
+    int first_line;
+    if (!is_open(self) ||
+        !PyArg_ParseTuple(arguments, "OO!i", &tree, &PyList_Type, &rows, &first_line) ||
+        !(nbp_traced_code_add_text(&self->recording->traced, tree, rows, first_line) ||
+          outlives_error(self))) {
         return NULL;
     }
     return PyLong_FromSize_t(self->recording->traced.texts.count - 1);

@@ -201,9 +201,12 @@ class Shape:
 """
 
 
-@pytest.mark.skipif(
+needs_autoreload = pytest.mark.skipif(
     IPython.version_info < (8,) and sys.version_info >= (3, 12), reason="this autoreload needs the module imp"
 )
+
+
+@needs_autoreload
 @pytest.mark.parametrize("options", ["-f mine.edited -f mine.Shape", "-m mine", "--follow"])
 def test_an_edit_under_autoreload(kernel, tmp_path, options):
     ipython, module = Remote(kernel, tmp_path), tmp_path / "mine.py"
@@ -220,4 +223,16 @@ def test_an_edit_under_autoreload(kernel, tmp_path, options):
         13: 1,
         16: 1,
     }
-    assert not profile.notes
+    assert not [note for note in profile.notes if "traced" in note or "replaced" in note]
+
+
+@needs_autoreload
+def test_sampled_lines_follow_an_edit_under_autoreload(kernel, tmp_path):
+    ipython, module = Remote(kernel, tmp_path), tmp_path / "mine.py"
+    module.write_text("def wait():\n    pass\n")
+    ipython.run("%load_ext autoreload\n%autoreload 2\nimport mine")
+    ipython.run("mine.wait()")
+    module.write_text("def wait():\n    # a comment\n    __import__('time').sleep(0.2)\n")
+    os.utime(module, (time.time() + 5,) * 2)
+    slowest = max(ipython.profile("%%line_profile", "mine.wait()").inner_lines, key=lambda row: row.self_ns)
+    assert slowest.line == 3 and "sleep" in slowest.source

@@ -58,6 +58,22 @@ static bool is_wanted(const nbp_entries *listener, PyObject *code) {
             may_hold(listener->names, raw->co_filename));
 }
 
+/* Reading a source can take long, and counts as the probes' cost. A thread that is on no traced
+ * line may spend that time waiting for another one's turn, so only its processor time counts. */
+static PyObject *call_as_probe(nbp_thread *thread, PyObject *callback, PyObject *code) {
+    bool is_on_line = nbp_stretch_stratum(&thread->line_stretch);
+    int64_t before_ticks = thread->probe_ticks,
+            start = is_on_line ? nbp_ticks() : nbp_thread_cpu_ns();
+    thread->is_finding_code = true;
+    PyObject *result = PyObject_CallFunctionObjArgs(callback, code, PyEval_GetGlobals(), NULL);
+    thread->probe_ticks =
+        before_ticks + (is_on_line
+                            ? nbp_ticks() - start
+                            : (int64_t)((double)(nbp_thread_cpu_ns() - start) / nbp_ns_per_tick()));
+    thread->is_finding_code = false;
+    return result;
+}
+
 /* Other threads run during the callback, and may close the listener. */
 bool nbp_entries_notice(nbp_entry_channel which, PyObject *code) {
     channel_state *channel = &channels[which];
@@ -65,9 +81,10 @@ bool nbp_entries_notice(nbp_entry_channel which, PyObject *code) {
         return true;
     }
     nbp_thread *thread = which == NBP_ENTRIES_PROBED ? nbp_thread_under_gil() : NULL;
-    int64_t cost_ticks = (thread ? thread->probe_ticks : 0) - nbp_ticks();
     PyObject *callback = Py_NewRef(channel->listener->callback);
-    PyObject *goes_on = PyObject_CallFunctionObjArgs(callback, code, PyEval_GetGlobals(), NULL);
+    PyObject *goes_on =
+        thread ? call_as_probe(thread, callback, code)
+               : PyObject_CallFunctionObjArgs(callback, code, PyEval_GetGlobals(), NULL);
     bool ok = goes_on || PyErr_ExceptionMatches(PyExc_RecursionError) ||
               PyErr_ExceptionMatches(PyExc_MemoryError);
     if (ok && channel->listener && channel->listener->callback == callback) {
@@ -81,9 +98,6 @@ bool nbp_entries_notice(nbp_entry_channel which, PyObject *code) {
     }
     Py_XDECREF(goes_on);
     Py_DECREF(callback);
-    if (thread) {
-        thread->probe_ticks = cost_ticks + nbp_ticks();
-    }
     return ok;
 }
 

@@ -58,6 +58,8 @@ struct nbp_thread {
     uintptr_t sampled_at;     /* the sampler's: where it saw the thread last */
     nbp_greenlet_mark line_greenlet, call_greenlet;
     long id;
+    _Atomic bool
+        is_finding_code; /* in a probe that may take long, and reports its cost at the end */
 
     /* thread.c's, under the lock. */
     int64_t summed_probe_ticks; /* the part of its probes' cost that is in the sum of all threads */

@@ -46,8 +46,8 @@ class Recording:
     def _set_traced(self, first: int, end: int, is_traced: bool, /) -> None:
         """Rows start as not traced: where nothing is seen they show as not measured, and not as 0."""
 
-    def _add_text(self, tree: ast.Module | None, rows: list[int], /) -> int:
-        """Add a parsed text, with the row of each of its lines from line 0, or -1. Returns its number."""
+    def _add_text(self, tree: ast.Module | None, rows: list[int], first_line: int, /) -> int:
+        """Add a parsed text, with the row of each of its lines from `first_line` on, or -1. Returns its number."""
 
     def _add_code(self, code: CodeType, text: int, is_top_level: bool, /) -> None:
         """Trace `code` and the code inside it, which were compiled from that text."""

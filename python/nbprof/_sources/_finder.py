@@ -161,7 +161,7 @@ class Finder:
 
     def _on_entry(self, code: CodeType, namespace: dict[str, Any]) -> bool:
         """It runs on any thread, in the middle of the program. Returns whether to go on."""
-        is_followed = self._follows and self._is_own.get(code.co_filename, True)
+        is_followed = self._follows and self._is_own_file(code.co_filename)
         if id(code) in self._listings.traced or not (self._waiting or is_followed or self._listings.knows(code)):
             return True
         with self.paused(), self._guarded():

@@ -41,7 +41,8 @@ class Text(NamedTuple):
 
     number: int
     rows: list[int]
-    """For each line of the code from line 0, or -1."""
+    """For each line of the code from `first_line` on, or -1."""
+    first_line: int
     listing: Listing
 
 
@@ -56,7 +57,8 @@ class Traced(NamedTuple):
 
     def rows(self) -> list[int]:
         """From its first line to its last."""
-        span = self.text.rows[self.code.co_firstlineno : _sources.last_line(self.code) + 1]
+        first, end = self.code.co_firstlineno, _sources.last_line(self.code) + 1
+        span = self.text.rows[max(first - self.text.first_line, 0) : max(end - self.text.first_line, 0)]
         return [row for row in span if row >= 0]
 
 
@@ -114,8 +116,8 @@ class Listings:
     def alias(self, file: str, listing: Listing) -> None:
         self._by_file.setdefault(file, []).append(listing)
 
-    def add_text(self, listing: Listing, tree: ast.Module | None, rows: list[int]) -> Text:
-        return Text(self._recording._add_text(tree, rows), rows, listing)
+    def add_text(self, listing: Listing, tree: ast.Module | None, rows: list[int], first_line: int = 0) -> Text:
+        return Text(self._recording._add_text(tree, rows, first_line), rows, first_line, listing)
 
     def trace(
         self,
@@ -137,10 +139,9 @@ class Listings:
 
     def trace_match(self, code: CodeType, listing: Listing, match: Match, namespace: Mapping[str, Any]) -> None:
         listing.show(match.lines)
-        rows = [-1] * (max(match.numbers) + 1)
-        for line, typed in match.numbers.items():
-            rows[line] = listing.rows.get(typed, -1)
-        self.trace(code, self.add_text(listing, match.tree, rows), namespace)
+        lines = range(min(match.numbers), max(match.numbers) + 1)
+        rows = [listing.rows.get(match.numbers.get(line, 0), -1) for line in lines]
+        self.trace(code, self.add_text(listing, match.tree, rows, lines.start), namespace)
 
     def trace_from(self, listings: Iterable[Listing], code: CodeType, namespace: Mapping[str, Any]) -> bool:
         """In the first of these that it was compiled from. False if there is none."""

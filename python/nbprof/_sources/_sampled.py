@@ -3,13 +3,17 @@
 import ast
 import contextlib
 import functools
+import itertools
 import linecache
 import os
 import sys
 import warnings
+from types import ModuleType
 
 from nbprof._core.profile import Data
-from nbprof._sources import _sources
+from nbprof._sources import _callables, _sources
+from nbprof._sources._callables import is_a
+from nbprof._sources._matching import Matcher
 from nbprof._sources._sources import Source
 
 
@@ -46,22 +50,51 @@ def _fits(source: Source, seen: set[tuple[str, int]]) -> bool:
     return all(name.startswith("<") or any(line in span for span in spans.get(name, ())) for name, line in seen)
 
 
+def _moved_lines(source: Source, seen: set[tuple[str, int]]) -> dict[int, int] | None:
+    """The typed line for each of these, by the code that the file's module has now. None if any is in doubt.
+
+    %autoreload leaves functions with the line numbers of an earlier text, and numbers an edited one from 1.
+    """
+    namespaces = (_callables.variables(each) for each in list(sys.modules.values()) if is_a(each, ModuleType))
+    namespace = next((each for each in namespaces if each.get("__file__") == source.file), {})
+    matcher, names = Matcher(source._replace(can_change=True)), {name for name, _ in seen}
+    numbers: dict[tuple[str, int], set[int]] = {}
+    for function in _callables.defined_in(namespace, (source.file,)):
+        inside = {code.co_name for code in _sources.nested_codes(function.__code__)} & names
+        if inside and (match := matcher.find(function.__code__)):
+            for name, line in itertools.product(inside, match.numbers):
+                numbers.setdefault((name, line), set()).add(match.numbers[line])
+    found: dict[int, set[int]] = {}
+    for name, line in seen:
+        if name != "<module>" and (name, line) not in numbers:
+            return None
+        found.setdefault(line, set()).update(numbers.get((name, line), {line}))
+    return {line: min(typed) for line, typed in found.items()} if all(len(it) == 1 for it in found.values()) else None
+
+
+def _find_text(file: str, seen: set[tuple[str, int]], data: Data) -> tuple[Source, dict[int, int]] | None:
+    """The text, and the typed line for each line number."""
+    versions = list(_sources.versions(file, {}))
+    may_have_moved = "IPython.extensions.autoreload" in sys.modules and os.path.exists(file)
+    if versions and may_have_moved and (moved := _moved_lines(versions[0], seen)):
+        return versions[0], moved
+    if source := next((source for source in versions if _fits(source, seen)), None):
+        return source, dict(enumerate(source.numbers, 1))
+    if versions:
+        data.note(f"{file} has changed since it was loaded, so its lines are shown without their source.")
+    return None
+
+
 def add_sources(data: Data) -> None:
     tables = {table: data.rows(table) for table in ("frames", "inner_lines")}
     seen: dict[str, set[tuple[str, int]]] = {row["file"]: set() for row in tables["inner_lines"] if not row["source"]}
     for row in tables["frames"]:
         if not row["source"]:
             seen.setdefault(row["file"], set()).add((row["function"].rpartition(".")[2], row["line"]))
-    sources = {}
-    for file, lines in seen.items():
-        versions = list(_sources.versions(file, {}))
-        sources[file] = next((source for source in versions if _fits(source, lines)), None)
-        if versions and not sources[file]:
-            data.note(f"{file} has changed since it was loaded, so its lines are shown without their source.")
+    texts = {file: _find_text(file, lines, data) for file, lines in seen.items()}
     for table, rows in tables.items():
         for index, row in enumerate(rows):
-            source = None if row["source"] else sources[row["file"]]
-            if source and 0 < row["line"] <= len(source.numbers):
-                line = source.numbers[row["line"] - 1]
-                data.set_row(table, index, line=line, source=source.typed[line - 1])
+            text = None if row["source"] else texts[row["file"]]
+            if text and (line := text[1].get(row["line"])):
+                data.set_row(table, index, line=line, source=text[0].typed[line - 1])
     data.number_cells(cell_number)

@@ -36,6 +36,7 @@ typedef struct {
 typedef struct {
     NBP_ARRAY(nbp_statement) all; /* in the order of the text */
     NBP_ARRAY(uint32_t) rows;     /* the report's row for each line, or NBP_NOWHERE */
+    int32_t first_line;           /* the one that `rows` begins with */
     nbp_names names;
 } nbp_statements;
 
@@ -51,8 +52,8 @@ bool nbp_statements_run_by(const nbp_statements *statements, uint32_t statement,
                            const char *code_name, int32_t first_line);
 
 static inline uint32_t nbp_statements_row(const nbp_statements *statements, int32_t line) {
-    return line > 0 && (size_t)line < statements->rows.count ? statements->rows.items[line]
-                                                             : NBP_NOWHERE;
+    size_t at = (size_t)((int64_t)line - statements->first_line);
+    return line > 0 && at < statements->rows.count ? statements->rows.items[at] : NBP_NOWHERE;
 }
 
 void nbp_statements_free(nbp_statements *statements);

@@ -17,11 +17,13 @@ static bool read_rows(nbp_traced_code *traced, PyObject *rows, nbp_statements *t
     return true;
 }
 
-bool nbp_traced_code_add_text(nbp_traced_code *traced, PyObject *module, PyObject *rows) {
+bool nbp_traced_code_add_text(nbp_traced_code *traced, PyObject *module, PyObject *rows,
+                              int first_line) {
     nbp_statements *text = nbp_array_push(&traced->texts);
     if (!text) {
         return PyErr_NoMemory();
     }
+    text->first_line = first_line;
     return read_rows(traced, rows, text) &&
            (module == Py_None || traced->kind == NBP_PLAN_ROWS || nbp_syntax_read(module, text));
 }

@@ -19,9 +19,10 @@ typedef struct {
 } nbp_traced_code;
 
 /* Adds the text whose syntax tree is `module`. None gives a text with no statements, whose lines
- * get time and no hits. `rows` lists the row of each line from line 0, or -1. The text's number is
- * the count of those before it. */
-bool nbp_traced_code_add_text(nbp_traced_code *traced, PyObject *module, PyObject *rows);
+ * get time and no hits. `rows` lists the row of each line from `first_line` on, or -1. The text's
+ * number is the count of those before it. */
+bool nbp_traced_code_add_text(nbp_traced_code *traced, PyObject *module, PyObject *rows,
+                              int first_line);
 
 /* Adds `code` and all code inside it, as compiled from that text. Known code stays as it is. */
 bool nbp_traced_code_add(nbp_traced_code *traced, PyObject *code, size_t text, bool is_top_level);

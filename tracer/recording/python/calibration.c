@@ -128,7 +128,7 @@ static bool add_traced_loops(nbp_traced_code *traced, const loops *all) {
              PyList_Append(rows, row) == 0;
         Py_DECREF(row);
     }
-    ok = ok && nbp_traced_code_add_text(traced, all->tree, rows) &&
+    ok = ok && nbp_traced_code_add_text(traced, all->tree, rows, 0) &&
          nbp_traced_code_add(traced, code_of(all, "lines"), 0, true) &&
          nbp_traced_code_add(traced, code_of(all, "traced_raises"), 0, true);
     Py_XDECREF(rows);

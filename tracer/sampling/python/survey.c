@@ -78,7 +78,11 @@ static void read_probes(nbp_surveyed_thread *thread, int64_t weight_ticks) {
     thread->owed_probe_ticks +=
         thread->probe_ticks < 0 ? 0 : Py_MAX(ticks - thread->probe_ticks, 0);
     thread->probe_ticks = ticks;
-    int64_t taken_ticks = Py_MIN(thread->owed_probe_ticks, weight_ticks * 9 / 10);
+    bool is_in_long_probe = record && record->is_finding_code; /* its lump is still to come */
+    thread->owed_probe_ticks =
+        is_in_long_probe ? thread->owed_probe_ticks : Py_MAX(thread->owed_probe_ticks, 0);
+    int64_t taken_ticks =
+        is_in_long_probe ? weight_ticks : Py_MIN(thread->owed_probe_ticks, weight_ticks * 9 / 10);
     thread->owed_probe_ticks -= taken_ticks;
     thread->sighting.probe_share = weight_ticks ? (double)taken_ticks / (double)weight_ticks : 0;
 }
