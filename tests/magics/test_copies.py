@@ -6,7 +6,7 @@ import pytest
 
 from support.shell import line
 
-MODULE = "def helper(n):\n    return n + 1\n"
+MODULE = "def helper(n):\n    return n + 1\nLIMIT = 3\n"
 CHECKED = """from typeguard import typechecked
 @typechecked
 def double(x: int) -> int:
@@ -58,6 +58,12 @@ def test_endless_copies_are_not_kept(shell):
 def test_a_file_that_runs_again(ipython, option, again):
     profile = ipython.profile(f"%%line_profile {option}", f"mine.helper(1), {again}['helper'](1)")
     assert (line(profile, "n + 1").hits, profile.notes) == (2, [])
+
+
+@pytest.mark.usefixtures("module")
+def test_the_text_of_a_file_that_is_given_to_exec(ipython):
+    profile = ipython.profile("%%line_profile -m mine", "exec(open(mine.__file__).read(), {})")
+    assert (line(profile, "def helper").hits, line(profile, "n + 1").hits) == (1, 0)
 
 
 @pytest.mark.parametrize("option", ["-f mine.helper", "-m mine"])

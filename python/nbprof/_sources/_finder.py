@@ -189,7 +189,10 @@ class Finder:
                 )
         if self._listings.get(code) or self._trace_copy(code, namespace) or self._trace_in_whole(code, namespace):
             return
-        if is_nameless(code.co_filename) and not code.co_name.startswith("<"):
+        if is_nameless(code.co_filename) and code.co_name == "<module>":
+            whole = (each for each in self._listings.whole() if each.matcher.is_whole_text(code))
+            self._listings.trace_from(whole, code, namespace)
+        elif is_nameless(code.co_filename) and not code.co_name.startswith("<"):
             self._trace_nameless(code, namespace)
         is_followed = self._follows and self._is_own_file(code.co_filename)
         is_named = not (code.co_name.startswith("<") or code.co_filename.startswith("<magic-timeit"))

@@ -89,9 +89,9 @@ class Listings:
         return self._copies.get(name, [])
 
     def knows(self, code: CodeType) -> bool:
-        """Whether it shares a file or a name with anything here, or is a function that hides its file."""
+        """Whether it shares a file or a name with anything here, or may be a copy that hides its file."""
         file, name = code.co_filename, code.co_name
-        return name in self.names or file in self._by_file or (is_nameless(file) and not name.startswith("<"))
+        return name in self.names or file in self._by_file or (is_nameless(file) and _may_be_a_copy(code))
 
     def add(self, source: Source) -> Listing:
         listing = Listing(self._recording, source)
@@ -158,6 +158,11 @@ class Listings:
             return None
         namesakes = (each for each in self.named(code.co_name) if file == each.code.co_filename or is_nameless(file))
         return next((each for each in namesakes if _matching.is_copy(code, each.code)), None)
+
+
+def _may_be_a_copy(code: CodeType) -> bool:
+    """A function, or the `exec` of a whole text. An `eval` of one line is too common to look at."""
+    return not code.co_name.startswith("<") or (code.co_name == "<module>" and _sources.last_line(code) > 1)
 
 
 def is_nameless(file: str) -> bool:

@@ -112,6 +112,11 @@ class Matcher:
         is_expression = code.co_name.startswith(("<", "__annotate"))
         return self._match([], code.co_firstlineno, _sources.last_line(code)) if is_expression else None
 
+    def is_whole_text(self, code: CodeType) -> bool:
+        """As for `exec(open(file).read())`. The first test spares most code a compilation of the text."""
+        mentions = all(name in self.source.python for name in code.co_names if not name.startswith("__"))
+        return mentions and self.source._replace(can_change=True).is_origin_of(code)
+
     def find_moved(self, code: CodeType) -> Match | None:
         """A function that a decorator compiled anew, or that an edit above it has moved since it was compiled."""
         for twin in self.source.codes_named(code.co_name):
