@@ -154,7 +154,7 @@ static void add_lines(nbp_stacks *stacks, const nbp_profile *profile) {
     }
     for (size_t at = 0; at < profile->moments.count && !stacks->failed; at++) {
         int64_t frame = moments[at].frame;
-        if (is_inner(profile, traced, frame) && moments[at].ns > 0) {
+        if (stacks->nodes.items && is_inner(profile, traced, frame) && moments[at].ns > 0) {
             const nbp_figures *own = &profile->lines.items[traced[frame]].figures;
             const caller *above = &callers[traced[frame]];
             int64_t ns =

@@ -77,7 +77,7 @@ def test_a_job_that_ends_inside_the_window_saves_what_it_has(tmp_path):
 def test_a_job_that_never_reaches_the_window_says_so_even_when_quiet(capsys):
     profile = job(0, step_start=2, step_end=5, quiet=True)
     assert profile.wall_ns is None and "never reached step 2" in profile.notes[0]
-    assert "Call nbprof.step()" in capsys.readouterr().err
+    assert "Call nbprof.step() to end each step, or pass --step-on optimizer" in capsys.readouterr().err
 
 
 def test_a_recorder_that_cannot_start_midway_lets_the_job_finish():

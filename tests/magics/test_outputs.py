@@ -48,6 +48,14 @@ def test_inline_figures_count_and_so_do_those_of_a_cell_that_fails_or_awaits(nb)
         assert cell.output_types[-1] == "update_display_data" and nb.last("output_ns") >= 100 * MS
 
 
+def test_a_saved_notebook_holds_only_the_final_report():
+    nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
+    sources = [f"import time\n{SLOW}", "%%line_profile\nSlow()"]
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))
+    report, result = nbclient.execute(notebook, kernel_name="nbprof").cells[1].outputs
+    assert "showing the result" in report.data["text/plain"] and result.data["text/plain"] == "shown"
+
+
 def test_the_result_is_on_its_line_and_figures_are_on_none(shell):
     shell.run(SLOW + AFTERWARDS)
     profile = shell.profile("%%profile", "afterwards(lambda: display(Slow()))\n[\n    Slow()]")

@@ -160,3 +160,14 @@ def test_report_works_in_nbconverts_html(browse):
     [report] = browse(html.replace("https://", "data:,"))  # nbconvert's own scripts come from the internet
     button(report, "th", "Total").click()
     assert labels(report)[0] == "<cell>" and button(report, ".flame", "label").is_displayed()
+
+
+def test_a_long_line_and_a_slow_result_in_jupyterlab(lab):
+    slow = "import time\nclass Slow:\n    def __repr__(self):\n        return time.sleep(0.2) or 'shown'"
+    lab.open_notebook([slow, f"%%line_profile\nwords = '{'word ' * 150}the end'\nSlow()"])
+    lab.run_cell(0)
+    output = lab.run_cell(1)
+    wait_until(lambda: every(output, ".is-output"), "the updated report")
+    [report] = every(output, ".nbprof")
+    assert "the end" in report.text and output.text.endswith("shown")
+    assert lab.script("return arguments[0].scrollWidth <= arguments[0].clientWidth", every(report, ".sheet")[0])

@@ -164,3 +164,19 @@ def test_inner_lines_are_exported(tmp_path):
         [3, 200 * MS],
         [4, 100 * MS],
     ]
+
+
+@pytest.mark.parametrize("header", ["%%line_profile", "%%line_profile --sample", "%%profile\n%%line_profile"])
+def test_a_real_line_has_its_share_however_it_is_profiled(kernel, header):
+    body = """
+import threading, time
+from concurrent.futures import ThreadPoolExecutor
+threading.Thread(target=threading.Event().wait, args=(5,), daemon=True).start()
+def nap(seconds): time.sleep(seconds)
+start = time.perf_counter()
+list(ThreadPoolExecutor(3).map(nap, [0.9] * 3))
+middle = time.perf_counter()
+time.sleep(0.3)
+share = 100 * (middle - start) / (time.perf_counter() - start)"""
+    report = kernel.run(header + body).displays[-1]["text/plain"]
+    assert float(share_of(report, "def nap").rstrip("%")) == pytest.approx(kernel.evaluate("share"), abs=15)

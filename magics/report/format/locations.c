@@ -31,7 +31,7 @@ static bool is_cell(const char *file) {
            (digits >= 5 && strcmp(name + digits, ".py") == 0);
 }
 
-nbp_shown nbp_file_name(const char *file) {
+static nbp_shown file_name(const char *file) {
     if (!file || is_cell(file)) {
         return nbp_show("another cell", FILE_COLUMNS);
     }
@@ -42,7 +42,7 @@ nbp_shown nbp_file_name(const char *file) {
 }
 
 nbp_shown nbp_cell_name(const char *file, int64_t cell) {
-    nbp_shown name = nbp_file_name(file);
+    nbp_shown name = file_name(file);
     if (cell >= 0 && !(file && is_notebook_cell(file))) {
         snprintf(name.text, sizeof name.text, "In[%" PRId64 "]", cell);
     }
@@ -59,10 +59,6 @@ nbp_shown nbp_cell_location(const char *home, const char *file, int64_t cell, in
         snprintf(location.text + size, sizeof location.text - size, "%s%" PRId64, joint, line);
     }
     return location;
-}
-
-nbp_shown nbp_location(const char *home, const char *file, int64_t line) {
-    return nbp_cell_location(home, file, NBP_NONE, line);
 }
 
 const char *nbp_unindented(const char *source) {

@@ -11,14 +11,12 @@ bool nbp_is_notebook(const nbp_profile *profile);
 /* The file whose lines go by their numbers alone. NULL if there is none, as in a whole notebook. */
 const char *nbp_home_file(const nbp_profile *profile);
 
-/* "pandas/core/frame.py" or "another cell". */
-nbp_shown nbp_file_name(const char *file);
-
-/* "line 3" in the `home` file, "pandas/core/frame.py:3" in another, and nothing without a file. */
-nbp_shown nbp_location(const char *home, const char *file, int64_t line);
-
-/* The same for a row that knows its cell: "In[3]", and "In[3], line 5". */
+/* "In[3]", or for a file "pandas/core/frame.py". A cell whose number is NBP_NONE, as in an earlier
+ * release's profile, is "another cell". */
 nbp_shown nbp_cell_name(const char *file, int64_t cell);
+
+/* "line 3" in the `home` file, "In[3], line 5" or "pandas/core/frame.py:3" in another, and nothing
+ * without a file. */
 nbp_shown nbp_cell_location(const char *home, const char *file, int64_t cell, int64_t line);
 
 /* NULL is empty. */

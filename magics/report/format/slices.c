@@ -77,8 +77,10 @@ void nbp_slices_refine(nbp_slices *slices, const nbp_figures *figures) {
     int64_t spun_ns = move(slices, NBP_SLICE_BLOCKED, NBP_SLICE_DEVICE, wait_ns);
     move(slices, NBP_SLICE_CPU, NBP_SLICE_DEVICE, spun_ns);
     int64_t queued_ns = own.ns[NBP_SLICE_NO_CORE];
-    move(slices, NBP_SLICE_CPU, NBP_SLICE_NO_CORE,
-         nbp_portion(slices->ns[NBP_SLICE_CPU], queued_ns, nbp_plus(queued_ns, figures->cpu_ns)));
+    for (nbp_slice_id id = NBP_SLICE_CPU; id <= NBP_SLICE_GC; id++) {
+        move(slices, id, NBP_SLICE_NO_CORE,
+             nbp_portion(slices->ns[id], queued_ns, nbp_plus(queued_ns, figures->cpu_ns)));
+    }
 }
 
 /* The longest slice of a known cause, other than `except`. */

@@ -28,7 +28,9 @@ static void add_operation(nbp_sheet *sheet, const nbp_profile *profile, size_t a
     nbp_text_add(&aside, op->kind ? op->kind : "work");
     if (op->file) {
         nbp_text_format(&aside, " from %s",
-                        nbp_location(nbp_home_file(profile), op->file, op->line).text);
+                        nbp_cell_location(nbp_home_file(profile), op->file,
+                                          nbp_profile_cell_of(profile, op->file), op->line)
+                            .text);
     }
     if (profile->devices.count > 1 && op->device) {
         nbp_text_format(&aside, " on %s", op->device);
@@ -70,11 +72,11 @@ static void add_idle_row(nbp_sheet *sheet, const nbp_profile *profile, idle_rows
     if (rows.lines) {
         const nbp_line_row *line = &rows.lines[ranked.index];
         row = nbp_sheet_add(sheet, NBP_ROW_NAME, nbp_quote(line->source).text);
-        location = nbp_location(home, line->file, line->line);
+        location = nbp_cell_location(home, line->file, line->cell, line->line);
     } else {
         const nbp_function_row *function = &profile->functions.items[ranked.index];
         row = nbp_sheet_add(sheet, NBP_ROW_NAME, function->name);
-        location = nbp_location(home, function->file, function->line);
+        location = nbp_cell_location(home, function->file, function->cell, function->line);
     }
     row->aside = nbp_sheet_keep(sheet, location.text);
     row->values[NBP_COLUMN_IDLE] = row->values[NBP_COLUMN_SHARE] = ranked.key;
