@@ -165,11 +165,12 @@ static PyObject *duration_to_python(const nbp_change *change) {
     return change_to_python(change, "faster", "slower");
 }
 
-/* The name and the change of each figure that is compared. */
+/* The name and the change of each figure that is compared, if either profile has it. */
 static PyObject *figures_to_python(const nbp_diff_row *row) {
     PyObject *list = PyList_New(0);
     for (nbp_figure_id id = 0; list && id < NBP_FIGURE_COUNT; id++) {
-        if (nbp_figure_table[id].is_compared) {
+        if (nbp_figure_table[id].is_compared &&
+            (row->figures[id].before >= 0 || row->figures[id].after >= 0)) {
             nbp_list_append(&list,
                             Py_BuildValue("sN", nbp_figure_table[id].name,
                                           change_to_python(&row->figures[id], "less", "more")));
