@@ -62,13 +62,15 @@ static const nbp_sighting *awaited_thread(const nbp_sample *sample, const nbp_si
 
 nbp_moment nbp_moment_of(const nbp_sample *sample, size_t turn) {
     const nbp_sighting *cell = NULL, *holder = NULL;
-    bool any_queues = false;
+    bool any_queues = false, own_code_queues = false;
     double native_cores = sample->cores;
     for (const nbp_sighting *each = sample->threads; each < sample->threads + sample->count;
          each++) {
         cell = each->is_cell_thread ? each : cell;
         holder = each->holds_gil ? each : holder;
-        any_queues |= each->activity == NBP_WAITS_FOR_GIL && !each->where.is_machinery;
+        bool queues = each->activity == NBP_WAITS_FOR_GIL && !each->where.is_machinery;
+        any_queues |= queues;
+        own_code_queues |= queues && each->where.frame;
         native_cores -= each->activity == NBP_COMPUTES ? each->core_share : 0;
     }
     if (!cell) {
@@ -76,9 +78,11 @@ nbp_moment nbp_moment_of(const nbp_sample *sample, size_t turn) {
     }
     bool is_waiting = waits_for_lock(cell) || is_idle_loop(cell);
     bool has_native_pool = waits_for_lock(cell) && native_cores > NATIVE_POOL_CORES;
-    /* A queue for the GIL does not hold up a cell that sleeps, or that computes without the GIL. */
-    bool is_held_up =
-        any_queues && (is_waiting || cell->activity == NBP_WAITS_FOR_GIL || cell == holder);
+    /* A queue for the GIL does not hold up a cell that sleeps, or that computes without the GIL.
+     * Nor does a library's thread that wakes, as a progress bar's does, while the cell has it. */
+    bool is_held_up = cell == holder
+                          ? own_code_queues
+                          : any_queues && (is_waiting || cell->activity == NBP_WAITS_FOR_GIL);
     const nbp_sighting *subject =
         is_held_up && holder ? holder
         : is_waiting

@@ -30,6 +30,7 @@ static const struct {
     {"/selectors.py", ".select", NBP_ROLE_SELECTS},
     {"/asyncio/runners.py", "Runner.run", NBP_ROLE_IDLES_LOOP}, /* on uvloop, which has no frames */
     {"/trio/_core/_io_epoll.py", ".get_events", NBP_ROLE_IDLES_LOOP},
+    {"/tqdm/", ".__iter__", NBP_ROLE_PASSES_ITEMS},
 };
 
 nbp_role nbp_role_of(const char *file, const char *qualified_name) {

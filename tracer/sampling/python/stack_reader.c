@@ -150,6 +150,9 @@ static uint32_t add_own_frame(nbp_stack_reader *reader, nbp_frame_tree *tree, ui
         return parent;
     }
     const nbp_code_info *callee = at ? frame[-1].code : NULL;
+    for (size_t below = at; below > 1 && callee->role == NBP_ROLE_PASSES_ITEMS; below--) {
+        callee = reader->frames.items[below - 2].code;
+    }
     bool is_library = callee && !nbp_code_is_own(callee) && callee->origin != NBP_ORIGIN_MACHINERY;
     bool is_top_level = frame->code->plan && frame->code->plan->is_top_level;
     return nbp_frame_tree_add(tree,
