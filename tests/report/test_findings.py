@@ -157,8 +157,10 @@ def test_a_wait_for_the_device_belongs_to_the_line_that_launched(is_traced, seen
     tables = {"lines": cell, "inner_lines": launcher} if is_traced else {"inner_lines": cell + launcher}
     if not is_traced:
         cell[0] |= {"self_device_ns": 0}
+        tables["functions"] = [function("<cell>", 1, 100)]
     recorded = profile(100, frames=[frame("queue.finish()", 2)], moments=moments((0, seen_as, 99)), **tables)
     assert found(recorded) == [("device", 7, 90), (seen_as, 2, 9)]
+    assert "In[3], line 7, `spin(queue)`, reached through line 1. The longest wait was on line 2." in opening(recorded)
 
 
 def test_an_inner_lines_wait_is_not_taken_again_from_its_caller():

@@ -27,8 +27,8 @@ static const rule rules[] = {
      .sign = nbp_grows_by_call, .advice = gather_parts},
     {OF(CPU), .call = "", .sign = nbp_grows_by_operator, .advice = gather_parts},
     {OF(CPU), .call = "", .sign = nbp_searches_sequence,
-     .advice = "Each " NBP_CODE("in") " searches from the start. If that is a list, keep its items "
-                                      "in a set, which finds one at once."},
+     .advice = "If that " NBP_CODE("in") " tests a list, it searches from the start each time. "
+                                         "Keep the items in a set, which finds one at once."},
     {OF(CPU), .call = "*.strftime", .library = PANDAS, .sign = nbp_formats_column,
      .advice =
          NBP_CODE("strftime") " formats each row on its own. Work with dates, as from " NBP_CODE(
@@ -78,8 +78,9 @@ static const rule rules[] = {
      .sign = nbp_waits_in_turn,
      .advice = "The requests wait one after another. If they are independent, overlap them with "
                "a " NBP_CODE("ThreadPoolExecutor") "."},
-    {OF(GIL), .advice = "Only one thread runs Python code at a time. Use processes, as with "
-                        "joblib, or a library call that releases the GIL."},
+    {OF(GIL), .sign = nbp_runs_in_threads,
+     .advice = "Only one thread runs Python code at a time. Use processes, as with "
+               "joblib, or a library call that releases the GIL."},
     {OF(AWAIT), .call = "*", .sign = nbp_awaits_in_turn,
      .advice = "The loop awaits one call after another. If they are independent, overlap them "
                "with " NBP_CODE("asyncio.gather") "."},
@@ -119,18 +120,20 @@ static bool holds_in(const rule *known, const nbp_evidence *evidence, const nbp_
 
 static bool holds(const rule *known, const nbp_evidence *evidence) {
     enum {
-        MOST_CALLERS = 16
+        MOST_FRAMES = 16
     };
-    const nbp_frame_row *frame = evidence->frame;
-    bool is_found = holds_in(known, evidence, frame, &evidence->expression);
-    for (int depth = 0; known->is_for_callers && !is_found && frame && frame->parent != NBP_NONE &&
-                        depth < MOST_CALLERS;
-         depth++) {
-        frame = nbp_frame_at(evidence->profile, frame->parent);
-        nbp_expression expression = nbp_expression_of(frame);
-        is_found = holds_in(known, evidence, frame, &expression);
+    if (!known->is_for_callers) {
+        return holds_in(known, evidence, evidence->frame, &evidence->expression);
     }
-    return is_found;
+    const nbp_frame_row *frame = evidence->frame;
+    for (int depth = 0; frame && depth < MOST_FRAMES; depth++) {
+        nbp_expression expression = nbp_expression_of(frame);
+        if (holds_in(known, evidence, frame, &expression)) {
+            return true;
+        }
+        frame = nbp_frame_at(evidence->profile, frame->parent);
+    }
+    return false;
 }
 
 const char *nbp_advice_for(const nbp_evidence *evidence) {

@@ -42,7 +42,7 @@ static void add_rows(nbp_costs *costs, const nbp_line_row *rows, size_t count, b
     for (size_t at = 0; at < count; at++) {
         const nbp_line_row *row = &rows[at];
         if (row->hits <= 0 && row->figures.self_ns <= 0 && row->figures.await_ns <= 0 &&
-            row->figures.self_device_ns <= 0) {
+            row->figures.device_ns <= 0 && row->figures.self_device_ns <= 0) {
             continue;
         }
         size_t index = index_of(costs, row->file, row->line, row->source, row->cell);
@@ -78,16 +78,22 @@ static size_t *add_frames(nbp_costs *costs) {
     return traced;
 }
 
+static nbp_line_costs *line_of(const nbp_costs *costs, const nbp_moment_row *moment) {
+    return &costs->lines.items[moment->frame >= 0 ? costs->line_of_frame.items[moment->frame] : 0];
+}
+
+static nbp_cost *cost_of(const nbp_costs *costs, const nbp_moment_row *moment) {
+    return &line_of(costs, moment)->by_cause[nbp_found_named(moment->cause)];
+}
+
 static void add_moment(nbp_costs *costs, const nbp_moment_row *moment, int64_t ns,
                        const size_t *traced) {
-    size_t index = moment->frame >= 0 ? costs->line_of_frame.items[moment->frame] : 0;
-    nbp_line_costs *line = &costs->lines.items[index];
-    nbp_cost *cost = &line->by_cause[nbp_found_named(moment->cause)];
+    nbp_line_costs *line = line_of(costs, moment);
+    nbp_cost *cost = cost_of(costs, moment);
     cost->ns = nbp_plus(cost->ns, ns);
-    cost->samples = nbp_plus(cost->samples, moment->samples);
     cost->is_timed |= cost == &line->by_cause[NBP_FOUND_OUTPUT];
     cost->moment = !cost->moment || moment->ns > cost->moment->ns ? moment : cost->moment;
-    if (index && ns > line->frame_ns) {
+    if (moment->frame >= 0 && ns > line->frame_ns) {
         line->frame = moment->frame;
         line->frame_ns = ns;
         line->traced = traced[moment->frame];
@@ -113,13 +119,11 @@ static void add_outputs(nbp_costs *costs, const size_t *traced) {
 
 /* The traced lines' own times, for a run with too few samples. They are cut down to the elapsed
  * time where threads overlapped. What no line explains goes to the longest await. */
-static void add_line_times(nbp_costs *costs) {
-    int64_t sum_ns = 0;
+static void add_line_times(nbp_costs *costs, int64_t sum_ns) {
     nbp_line_costs *awaiter = NULL;
     for (size_t at = 0; at < costs->lines.count; at++) {
         nbp_line_costs *line = &costs->lines.items[at];
         if (line->is_traced) {
-            sum_ns = nbp_plus(sum_ns, line->row->figures.self_ns);
             bool is_longer =
                 !awaiter || line->row->figures.await_ns > awaiter->row->figures.await_ns;
             awaiter = is_longer ? line : awaiter;
@@ -154,7 +158,7 @@ static void explain_line_times(nbp_costs *costs, const size_t *traced) {
     for (size_t at = 0; sampled_ns && at < profile->moments.count; at++) {
         const nbp_moment_row *moment = &profile->moments.items[at];
         size_t index = moment->frame >= 0 && !is_output(moment) ? traced[moment->frame] : 0;
-        if (index && moment->samples >= NBP_FEWEST_SAMPLES) {
+        if (index && cost_of(costs, moment)->samples >= NBP_FEWEST_SAMPLES) {
             nbp_cost *unexplained = &costs->lines.items[index].by_cause[NBP_FOUND_UNKNOWN];
             int64_t ns = nbp_portion(unexplained->ns, moment->ns, sampled_ns[index]);
             unexplained->ns -= ns;
@@ -168,26 +172,36 @@ static void explain_line_times(nbp_costs *costs, const size_t *traced) {
 /* Divides the run by its moments if there are enough, or else by its traced lines. */
 static void add_run(nbp_costs *costs, const size_t *traced) {
     enum {
-        SAMPLES_TO_REPLACE_LINES = 30,
-        SAMPLES_TO_REPLACE_FUNCTIONS = 8, /* fewer, because a function's time names no line */
+        SAMPLES_TO_REPLACE_LINES = 30
     };
     const nbp_profile *profile = costs->profile;
-    int64_t samples = 0, sum_ns = 0;
+    int64_t samples = 0, sum_ns = 0, lines_ns = 0;
+    bool names_a_line = false;
     for (size_t at = 0; at < profile->moments.count; at++) {
         const nbp_moment_row *moment = &profile->moments.items[at];
         if (!is_output(moment)) {
+            nbp_cost *cost = cost_of(costs, moment);
+            cost->samples = nbp_plus(cost->samples, moment->samples);
+            names_a_line |= moment->frame >= 0 && cost->samples >= NBP_FEWEST_SAMPLES;
             samples = nbp_plus(samples, moment->samples);
             sum_ns = nbp_plus(sum_ns, moment->ns);
         }
     }
-    bool covers_run = sum_ns >= costs->run_ns / 2;
-    if (profile->lines.count && (!covers_run || samples < SAMPLES_TO_REPLACE_LINES)) {
-        add_line_times(costs);
+    for (size_t at = 0; at < profile->lines.count; at++) {
+        lines_ns = nbp_plus(lines_ns, profile->lines.items[at].figures.self_ns);
+    }
+    /* Lines' times are more precise than a few samples, but cannot say which of two overlapping
+     * threads the other waited for. */
+    bool overlap = lines_ns - costs->run_ns > costs->run_ns / 10;
+    bool are_enough =
+        sum_ns >= costs->run_ns / 2 && (samples >= SAMPLES_TO_REPLACE_LINES ||
+                                        (names_a_line && (overlap || !profile->lines.count)));
+    if (profile->lines.count && !are_enough) {
+        add_line_times(costs, lines_ns);
         explain_line_times(costs, traced);
         return;
     }
-    costs->is_divided =
-        !profile->functions.count || (covers_run && samples >= SAMPLES_TO_REPLACE_FUNCTIONS);
+    costs->is_divided = are_enough || !profile->functions.count;
     for (size_t at = 0; costs->is_divided && at < profile->moments.count; at++) {
         const nbp_moment_row *moment = &profile->moments.items[at];
         if (!is_output(moment)) {

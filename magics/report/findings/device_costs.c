@@ -142,14 +142,30 @@ const nbp_dispatch_row *nbp_fallback_in(const nbp_profile *profile, const char *
     return top;
 }
 
-static bool is_in_accelerator(const nbp_costs *costs, const nbp_line_costs *line) {
-    const char *file =
-        line->frame >= 0 ? costs->profile->frames.items[line->frame].callee_file : NULL;
-    return file && (strstr(file, "/cudf/") || strstr(file, "/cuml/"));
+/* How likely it is that a line made a call that fell back. */
+typedef enum {
+    UNLIKELY,
+    IS_BELOW_TRACED_CALLER,
+    IS_TRACED_CALLER,
+    ENTERED_ACCELERATOR,
+    NAMES_THE_CALL,
+} likelihood;
+
+static likelihood likelihood_of(const nbp_costs *costs, const nbp_line_costs *line) {
+    const nbp_profile *profile = costs->profile;
+    if (nbp_fallback_in(profile, line->function >= 0 ? profile->functions.items[line->function].name
+                                                     : line->source)) {
+        return NAMES_THE_CALL;
+    }
+    if (line->frame >= 0 &&
+        nbp_matches("*/@(cudf|cuml)/*", profile->frames.items[line->frame].callee_file)) {
+        return ENTERED_ACCELERATOR;
+    }
+    return line->is_traced ? IS_TRACED_CALLER : line->traced ? IS_BELOW_TRACED_CALLER : UNLIKELY;
 }
 
 /* `left_ns` has room for a number for each line. A fallback is timed by traced line, or else only
- * for the whole profile. Within that, it goes first to lines that name the call. */
+ * for the whole profile. Within that, it goes to the likeliest lines first. */
 static void move_fallbacks(nbp_costs *costs, int64_t *left_ns) {
     const nbp_profile *profile = costs->profile;
     memset(left_ns, 0, costs->lines.count * sizeof *left_ns);
@@ -163,15 +179,11 @@ static void move_fallbacks(nbp_costs *costs, int64_t *left_ns) {
         left_ns[0] = nbp_minus(left_ns[0], routed->fallback_ns);
         left_ns[index] = nbp_plus(left_ns[index], routed->fallback_ns);
     }
-    for (int pass = 0; pass < 3; pass++) {
+    for (likelihood wanted = NAMES_THE_CALL; wanted > UNLIKELY; wanted--) {
         for (size_t at = 1; at < costs->lines.count; at++) {
             nbp_line_costs *line = &costs->lines.items[at];
             int64_t *budget_ns = &left_ns[line->traced];
-            const char *text =
-                line->function >= 0 ? profile->functions.items[line->function].name : line->source;
-            if (*budget_ns > 0 && (pass == 0   ? nbp_fallback_in(profile, text) != NULL
-                                   : pass == 1 ? is_in_accelerator(costs, line)
-                                               : line->is_traced)) {
+            if (*budget_ns > 0 && likelihood_of(costs, line) == wanted) {
                 *budget_ns -= move(line, working, NBP_FOUND_FALLBACK, *budget_ns);
             }
         }

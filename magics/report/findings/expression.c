@@ -113,7 +113,11 @@ nbp_expression nbp_expression_of(const nbp_frame_row *frame) {
     }
     const char *start = frame->source + frame->column, *end = frame->source + end_column;
     copy(expression.text, start, end);
-    read_call(&expression, frame->source, start, end);
+    /* A loop's fetching of the next item has the span of the call that made the iterator. */
+    if (!nbp_matches("*.__@(next|iter)__", frame->callee) ||
+        !nbp_matches("*for * in *", frame->source)) {
+        read_call(&expression, frame->source, start, end);
+    }
     read_container(&expression, start, end);
     read_target(&expression, frame->source, start);
     return expression;

@@ -97,7 +97,8 @@ SIGN(nbp_grows_by_operator) {
 
 SIGN(nbp_searches_sequence) {
     enum {
-        SLOWEST_LOOKUP_NS = 2000
+        SLOWEST_LOOKUP_NS = 2000,
+        SAMPLES_FOR_A_RATIO = 15,
     };
     if (!*expression->container || frame->callee) {
         return false;
@@ -109,6 +110,7 @@ SIGN(nbp_searches_sequence) {
     /* Without a count, the loop around it is the yardstick: no lookup by hash dwarfs that. */
     int64_t function_ns = time_in(evidence->profile, frame, in_same_function);
     return evidence->expression_ns >= function_ns - function_ns / 20 &&
+           evidence->line->by_cause[evidence->cause].samples >= SAMPLES_FOR_A_RATIO &&
            repeats(evidence, frame, MANY_PASSES);
 }
 
@@ -145,7 +147,7 @@ static bool calls_back(const nbp_evidence *evidence, const nbp_frame_row *frame)
         int64_t passes = passes_of(evidence, evidence->frame);
         has_callback = passes == NBP_NONE || passes >= MANY_PASSES;
     }
-    return has_callback && time_in(evidence->profile, frame, in_same_call) >= evidence->ns / 20;
+    return has_callback && time_in(evidence->profile, frame, in_same_call) >= evidence->ns / 8;
 }
 
 static bool is_on_groups(const nbp_frame_row *frame) {
@@ -196,6 +198,10 @@ static const nbp_frame_row *in_for_loop(const nbp_evidence *evidence, const nbp_
     return frame && strcmp(frame->loop, "for") == 0 && repeats(evidence, frame, SEVERAL_PASSES)
                ? frame
                : NULL;
+}
+
+SIGN(nbp_runs_in_threads) {
+    return is_concurrent(evidence, frame);
 }
 
 SIGN(nbp_waits_in_turn) {
@@ -261,7 +267,9 @@ SIGN(nbp_device_mostly_copies) {
 SIGN(nbp_syncs_each_pass) {
     const nbp_costs *costs = evidence->costs;
     const nbp_line_costs *waiter = &costs->lines.items[costs->waiter];
-    const nbp_frame_row *waiting = nbp_frame_at(evidence->profile, waiter->frame);
+    const nbp_moment_row *wait = waiter->by_cause[NBP_FOUND_DEVICE].moment;
+    const nbp_frame_row *waiting =
+        nbp_frame_at(evidence->profile, wait ? wait->frame : waiter->frame);
     if (!waiting || costs->longest_wait_ns < costs->run_ns / 10 ||
         busiest_device_ns(evidence->profile) < 0 ||
         nbp_device_is_busy(evidence, frame, expression)) {

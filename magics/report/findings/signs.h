@@ -22,6 +22,8 @@ nbp_sign nbp_calls_back_by_group, nbp_calls_back_by_row;
 nbp_sign nbp_is_quick_and_frequent;
 /* A loop makes waits, one after another, that do not look like polling. */
 nbp_sign nbp_waits_in_turn, nbp_awaits_in_turn;
+/* The cell handed the work to threads, as opposed to holding up one in the background. */
+nbp_sign nbp_runs_in_threads;
 /* The line's thread was mostly blocked, and not computing. */
 nbp_sign nbp_mostly_blocked;
 /* A torch DataLoader waited for its workers, or else has none and ran its data set here. */

@@ -8,6 +8,31 @@ static nbp_shown location_of(const nbp_profile *profile, const nbp_line_costs *l
     return nbp_cell_location(nbp_home_file(profile), line->file, line->cell, line->line);
 }
 
+/* The line of the profiled cell that led to the finding, or NULL. */
+static const nbp_line_costs *entry_of(const nbp_evidence *evidence) {
+    const nbp_frame_row *root = evidence->frame;
+    while (root && root->parent != NBP_NONE) {
+        root = nbp_frame_at(evidence->profile, root->parent);
+    }
+    if (root) {
+        return nbp_line_of(evidence->costs, root);
+    }
+    /* A launch is often too quick for any sample. Its caller has its work, but launched none. */
+    const char *home = nbp_home_file(evidence->profile);
+    const nbp_line_costs *entry = NULL;
+    int64_t most_ns = evidence->line->device_ns / 2;
+    for (size_t at = 0;
+         most_ns > 0 && evidence->line->file != home && at < evidence->costs->lines.count; at++) {
+        const nbp_line_costs *line = &evidence->costs->lines.items[at];
+        int64_t below_ns = line->row ? nbp_minus(line->row->figures.device_ns, line->device_ns) : 0;
+        if (line->file == home && below_ns > most_ns) {
+            entry = line;
+            most_ns = below_ns;
+        }
+    }
+    return entry;
+}
+
 static void add_line(nbp_text *text, const nbp_evidence *evidence) {
     const nbp_line_costs *line = evidence->line;
     nbp_text_format(text, NBP_STRONG("%s"), location_of(evidence->profile, line).text);
@@ -17,13 +42,9 @@ static void add_line(nbp_text *text, const nbp_evidence *evidence) {
     if (evidence->cause == NBP_FOUND_UNKNOWN && line->row && line->row->hits > 1) {
         nbp_text_format(text, ", which ran %s times", nbp_as_count(line->row->hits).text);
     }
-    const nbp_frame_row *root = evidence->frame;
-    while (root && root->parent != NBP_NONE) {
-        root = nbp_frame_at(evidence->profile, root->parent);
-    }
-    if (root && nbp_line_of(evidence->costs, root) != line) {
-        nbp_text_format(text, ", reached through %s",
-                        location_of(evidence->profile, nbp_line_of(evidence->costs, root)).text);
+    const nbp_line_costs *entry = entry_of(evidence);
+    if (entry && entry != line) {
+        nbp_text_format(text, ", reached through %s", location_of(evidence->profile, entry).text);
     }
 }
 

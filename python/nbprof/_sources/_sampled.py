@@ -6,6 +6,7 @@ import functools
 import itertools
 import linecache
 import os
+import re
 import sys
 import warnings
 from types import ModuleType
@@ -85,16 +86,37 @@ def _find_text(file: str, seen: set[tuple[str, int]], data: Data) -> tuple[Sourc
     return None
 
 
+def _loop_around(typed: list[str], line: int) -> str | None:
+    """The keyword of the innermost loop that repeats this line, within its function. A comprehension is a `for`."""
+    if re.search(r"\bfor\b.*\bin\b", typed[line - 1].partition("#")[0]):
+        return "for"
+    depth = sys.maxsize
+    for text in reversed(typed[:line]):
+        start = re.match(r"(\s*)(?:async )?([^\s#)\]}]\w*)", text)
+        if start and len(start[1]) < depth:
+            if start[2] in ("for", "while"):
+                return start[2]
+            if start[2] in ("def", "class") or not start[1]:
+                break
+            depth = len(start[1])
+    return None
+
+
 def add_sources(data: Data) -> None:
     tables = {table: data.rows(table) for table in ("frames", "inner_lines")}
     seen: dict[str, set[tuple[str, int]]] = {row["file"]: set() for row in tables["inner_lines"] if not row["source"]}
     for row in tables["frames"]:
+        lines = seen.setdefault(row["file"], set())
         if not row["source"]:
-            seen.setdefault(row["file"], set()).add((row["function"].rpartition(".")[2], row["line"]))
+            lines.add((row["function"].rpartition(".")[2], row["line"]))
     texts = {file: _find_text(file, lines, data) for file, lines in seen.items()}
     for table, rows in tables.items():
         for index, row in enumerate(rows):
             text = None if row["source"] else texts[row["file"]]
             if text and (line := text[1].get(row["line"])):
                 data.set_row(table, index, line=line, source=text[0].typed[line - 1])
+    for index, row in enumerate(data.rows("frames")):
+        typed = text[0].typed if (text := texts[row["file"]]) else []
+        if 0 < row["line"] <= len(typed) and (loop := _loop_around(typed, row["line"])):
+            data.set_row("frames", index, loop=loop)
     data.number_cells(cell_number)
