@@ -2,6 +2,7 @@
 #include "tracer/recording/python/lifecycle.h"
 
 #include "base/shortage.h"
+#include "tracer/calls/python/origin_rules.h"
 #include "tracer/profile/binding.h"
 #include "tracer/recording/clock.h"
 #include "tracer/recording/python/fork.h"
@@ -13,18 +14,6 @@ typedef struct {
     bool has_started;
     bool takes_no_code; /* memory ran out, and a text may be half read */
 } recording_object;
-
-static bool add_origins(nbp_origins *origins, PyObject *rules) {
-    bool ok = true;
-    for (Py_ssize_t at = 0; ok && at < PyList_GET_SIZE(rules); at++) {
-        PyObject *prefix, *owner = NULL;
-        int origin;
-        ok = PyArg_ParseTuple(PyList_GET_ITEM(rules, at), "Ui", &prefix, &origin) &&
-             (nbp_origins_add(origins, nbp_utf8(prefix, &owner), origin) || PyErr_NoMemory());
-        Py_XDECREF(owner);
-    }
-    return ok;
-}
 
 static int recording_init(recording_object *self, PyObject *arguments, PyObject *keywords) {
     static char *names[] = {"lines",      "calls",    "sample",     "sample_interval_ns",
@@ -46,7 +35,8 @@ static int recording_init(recording_object *self, PyObject *arguments, PyObject 
     settings.sample = sample;
     nbp_recording_destroy(&self->recording);
     self->recording = nbp_recording_new(&settings);
-    return self->recording && add_origins(&self->recording->origins, origins) ? 0 : -1;
+    return self->recording && nbp_origins_add_from_python(&self->recording->origins, origins) ? 0
+                                                                                              : -1;
 }
 
 static void recording_dealloc(recording_object *self) {

@@ -11,7 +11,7 @@ static bool export_saved(const nbp_profile *profile, const char *view, nbp_text 
 }
 
 #define TREES "functions lines layers summary"
-#define TABLES TREES " inner_lines device_ops dispatches steps"
+#define TABLES TREES " inner_lines workers device_ops dispatches steps"
 
 const nbp_format nbp_formats[] = {
     {"nbprof", ".nbprof", "", export_saved, "the whole profile, for nbprof.load"},

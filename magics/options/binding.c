@@ -11,6 +11,7 @@ static const char *const kind_names[] = {
     [NBP_OPTION_PATH] = "path",         [NBP_OPTION_NAMES] = "names",
     [NBP_OPTION_RANKS] = "ranks",       [NBP_OPTION_STEP] = "step",
     [NBP_OPTION_SETTINGS] = "settings", [NBP_OPTION_PRESET] = "preset",
+    [NBP_OPTION_OBJECT] = "object",
 };
 
 static PyObject *value_to_python(const nbp_value *value) {

@@ -58,6 +58,9 @@ void nbp_option_describe(const nbp_option *option, nbp_text *text) {
     case NBP_OPTION_SETTINGS:
         nbp_text_add(text, "a dict");
         break;
+    case NBP_OPTION_OBJECT:
+        nbp_text_add(text, "an object, or its name");
+        break;
     case NBP_OPTION_PRESET:
         nbp_text_add(text, "a ProfileOptions");
         break;

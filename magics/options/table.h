@@ -24,7 +24,7 @@ typedef struct {
 } nbp_value;
 
 typedef enum {
-    NBP_OPTION_SWITCH,
+    NBP_OPTION_SWITCH, /* its flag gives it the value that it does not start with */
     NBP_OPTION_INTEGER,
     NBP_OPTION_PERCENT,
     NBP_OPTION_CHOICE,
@@ -33,6 +33,7 @@ typedef enum {
     NBP_OPTION_RANKS,    /* a list of integers */
     NBP_OPTION_STEP,     /* an integer; the flag also sets the next row, as START:END */
     NBP_OPTION_SETTINGS, /* a dict whose keys are the rows of nbp_settings */
+    NBP_OPTION_OBJECT,   /* any object; the flag gives the name of a variable */
     NBP_OPTION_PRESET,   /* names a whole ProfileOptions, so it is not an attribute of one */
 } nbp_option_kind;
 

@@ -38,8 +38,9 @@ static bool add_one(nbp_flags *flags, const nbp_option *option, const nbp_option
                     const char *label, const char *text, nbp_error *error) {
     nbp_value value = {NBP_VALUE_TEXT, .text = text};
     if (!text) {
-        value = rule->kind == NBP_OPTION_SWITCH ? (nbp_value){NBP_VALUE_BOOL, .integer = 1}
-                                                : (nbp_value){.type = NBP_VALUE_NONE};
+        value = rule->kind == NBP_OPTION_SWITCH
+                    ? (nbp_value){NBP_VALUE_BOOL, .integer = !rule->initial.integer}
+                    : (nbp_value){.type = NBP_VALUE_NONE};
     } else if (rule->kind == NBP_OPTION_INTEGER || rule->kind == NBP_OPTION_STEP ||
                rule->kind == NBP_OPTION_RANKS || rule->kind == NBP_OPTION_PERCENT) {
         value = read_number(text, rule->kind == NBP_OPTION_PERCENT);

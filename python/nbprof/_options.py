@@ -1,5 +1,6 @@
 """ProfileOptions, and the ways from flags and keywords to one. The table itself is magics/options/table.c."""
 
+import functools
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -69,6 +70,8 @@ def _checked(name: str, value: Any) -> Any:
         case "path" if isinstance(value, os.PathLike):
             _native.check(name, os.fspath(value))
             return value
+        case "object":
+            return value
         case "preset":
             raise ValueError("a ProfileOptions cannot hold another one")
     return _native.check(name, value)
@@ -94,6 +97,8 @@ class ProfileOptions:
     text_file: str | os.PathLike[str] | None
     device: str
     sample: bool
+    workers: bool
+    cluster: Any
     timeline: bool
     layers: bool
     depth: int | None
@@ -160,16 +165,19 @@ def parse(line: str, *, statement: bool) -> tuple[dict[str, Any], str]:
     return given, rest
 
 
+def _variable(flag: str, given: object, namespace: Mapping[str, Any]) -> Any:
+    """What a dotted name stands for. Any other object stands for itself."""
+    if not isinstance(given, str):
+        return given
+    first, *attributes = given.split(".")
+    try:
+        return functools.reduce(getattr, attributes, namespace[first])
+    except (KeyError, AttributeError):
+        raise ValueError(f"{flag} {given}: there is no such variable") from None
+
+
 def _preset(preset: object, namespace: Mapping[str, Any]) -> ProfileOptions:
-    found = preset
-    if isinstance(preset, str):
-        first, *attributes = preset.split(".")
-        try:
-            found = namespace[first]
-            for attribute in attributes:
-                found = getattr(found, attribute)
-        except (KeyError, AttributeError):
-            raise ValueError(f"--options {preset}: there is no such variable") from None
+    found = _variable("--options", preset, namespace)
     if not isinstance(found, ProfileOptions):
         raise ValueError(f"--options takes a ProfileOptions, but {preset!r} is of type {type(found).__name__}")
     return found
@@ -178,6 +186,8 @@ def _preset(preset: object, namespace: Mapping[str, Any]) -> ProfileOptions:
 def _check_start(resolved: ProfileOptions) -> None:
     for key, value in resolved.advanced_configuration.items():
         _native.check_setting(key, value)
+    if resolved.cluster is not None and not resolved.workers:
+        raise ValueError("--cluster measures workers, and --no-workers turns that off: leave out one of them")
     start, end = resolved.step_start or 0, resolved.step_end
     if end is not None and end <= start:
         raise ValueError(f"the step window {start}:{end} is empty: step_end must be greater than step_start")
@@ -193,6 +203,7 @@ def resolve(given: Mapping[str, Any], namespace: Mapping[str, Any] | None = None
     base = _defaults() if preset is None else _preset(preset, namespace or {})
     resolved = ProfileOptions(**vars(base) | given)
     resolved.advanced_configuration = base.advanced_configuration | resolved.advanced_configuration
+    resolved.cluster = _variable("--cluster", resolved.cluster, namespace or {})
     for name in "dump", "text_file", "save_path":  # the profiled code may change directory
         if path := getattr(resolved, name):
             setattr(resolved, name, os.path.abspath(os.path.expanduser(path)))

@@ -1,7 +1,8 @@
 #include "tracer/causes/cause_rows.h"
 
+#include "tracer/profile/line_index.h"
+
 #include <stdlib.h>
-#include <string.h>
 
 bool nbp_cause_figures_add(nbp_site_figures *figures, const nbp_cause_tracer *tracer,
                            double ns_per_tick, bool has_gc) {
@@ -39,12 +40,6 @@ static nbp_source_row line_of(const nbp_chains *chains, uint32_t row) {
     return (nbp_source_row){.file = inner->file, .text = "", .line = inner->line};
 }
 
-static int by_file_and_line(const void *first, const void *second) {
-    const nbp_line_row *a = first, *b = second;
-    int order = strcmp(a->file, b->file);
-    return order ? order : (a->line > b->line) - (a->line < b->line);
-}
-
 static bool has_any(const nbp_line_sums *sums) {
     bool has_figure = false;
     for (nbp_figure_id id = 0; id < NBP_FIGURE_COUNT; id++) {
@@ -80,10 +75,7 @@ static bool add_inner_lines(nbp_profile *profile, const nbp_cause_tracer *tracer
         row->figures = nbp_tally_figures(&sums[at].self, &sums[at].total, sample_ns, outcome);
         row->figures.await_ns = sums[at].total.collected.await_ns;
     }
-    if (profile->inner_lines.count) {
-        qsort(profile->inner_lines.items, profile->inner_lines.count, sizeof(nbp_line_row),
-              by_file_and_line);
-    }
+    nbp_sort_inner_lines(profile);
     return true;
 }
 
@@ -108,6 +100,7 @@ static int64_t add_frame(nbp_profile *profile, const nbp_cause_tracer *tracer,
         .function = nbp_profile_keep(profile, frame->function ? frame->function : "<cell>"),
         .line = line.line,
         .cell = NBP_NONE,
+        .in_worker = NBP_NONE,
         .column = frame->column,
         .end_column = frame->end_column,
         .callee = nbp_profile_keep(profile, frame->callee),

@@ -15,11 +15,16 @@ void nbp_cause_tracer_init(nbp_cause_tracer *tracer, nbp_arena *arena) {
 }
 
 static void add_moment(nbp_moment_sums *moments, nbp_moment_sum more) {
-    nbp_moment_sum *sum =
-        nbp_keyed_item(&moments->sums, &moments->index, nbp_map_pair(more.frame, more.cause));
+    uint64_t key = nbp_map_mix(nbp_map_pair(more.frame, more.cause),
+                               nbp_map_pair(more.workers.stack, more.workers.activity));
+    nbp_moment_sum *sum = nbp_keyed_item(&moments->sums, &moments->index, key);
     if (sum) {
-        *sum = (nbp_moment_sum){more.frame, more.cause, sum->ticks + more.ticks,
-                                sum->samples + more.samples, more.is_anchored};
+        more.busy_ticks = sum->busy_ticks + more.ticks * more.workers.busy;
+        more.ticks += sum->ticks;
+        more.samples += sum->samples;
+        more.workers.count =
+            more.workers.count > sum->workers.count ? more.workers.count : sum->workers.count;
+        *sum = more;
     }
 }
 
@@ -62,14 +67,20 @@ void nbp_cause_tracer_credit(nbp_cause_tracer *tracer, const nbp_sample *sample,
     }
     const nbp_whereabouts *cell = &moment.cell->where, *subject = &moment.subject->where;
     tracer->cell_frame = cell->is_anchored && cell->frame ? cell->frame : tracer->cell_frame;
-    nbp_moment_sum sum = {subject->frame, moment.cause,
-                          without_probes(moment.subject, weight_ticks), 1, subject->is_anchored};
+    nbp_moment_sum sum = {subject->frame,
+                          moment.cause,
+                          without_probes(moment.subject, weight_ticks),
+                          1,
+                          subject->is_anchored,
+                          moment.workers,
+                          0};
     if (subject == cell && moment.cause > NBP_MOMENT_LOOP_BLOCKED &&
         (moment.cause == NBP_MOMENT_AWAIT || cell->is_in_coroutine)) {
         add_moment(&tracer->undecided, sum);
         return;
     }
-    if (!subject->is_anchored && (subject != cell || subject->frame)) {
+    if (!subject->is_anchored &&
+        (subject != cell || subject->frame || moment.cause == NBP_MOMENT_WORKERS)) {
         sum.frame = nbp_frame_tree_graft(&tracer->frames, subject->frame, tracer->cell_frame);
     }
     add_moment(&tracer->moments, sum);
@@ -97,8 +108,8 @@ static bool share_out(nbp_cause_tracer *tracer, nbp_moment_sum idle,
     bool has_any = left;
     for (size_t at = 0; at < count; at++) {
         if (tasks[at].is_awaited) {
-            nbp_moment_sum part = {tasks[at].frame, idle.cause, idle.ticks / left,
-                                   idle.samples / left, true};
+            nbp_moment_sum part = {
+                tasks[at].frame, idle.cause, idle.ticks / left, idle.samples / left, true, {0}, 0};
             if (!tasks[at].is_anchored) {
                 part.frame = nbp_frame_tree_graft(&tracer->frames, part.frame, tracer->cell_frame);
             }

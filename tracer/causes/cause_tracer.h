@@ -20,6 +20,8 @@ typedef struct {
     nbp_moment_cause cause;
     int64_t ticks, samples;
     bool is_anchored; /* while it is undecided: its stack needs no frame of the cell above it */
+    nbp_worker_wait workers; /* its count is the most that was seen */
+    int64_t busy_ticks;      /* summed over those workers */
 } nbp_moment_sum;
 
 typedef struct {

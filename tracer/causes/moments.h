@@ -12,6 +12,7 @@ typedef enum {
     NBP_MOMENT_COMPILE,
     NBP_MOMENT_IMPORT,
     NBP_MOMENT_GC,
+    NBP_MOMENT_WORKERS,
     NBP_MOMENT_LOOP_BLOCKED, /* a sample cannot see it: see python/tasks.h */
     NBP_MOMENT_GIL,
     NBP_MOMENT_AWAIT,
@@ -25,6 +26,7 @@ const char *nbp_moment_cause_name(nbp_moment_cause cause);
 typedef struct {
     nbp_moment_cause cause;
     const nbp_sighting *cell, *subject; /* NULL if the sample has no cell's thread */
+    nbp_worker_wait workers;            /* zeroed for any other cause */
 } nbp_moment;
 
 /* Threads with an equal claim take turns, by `turn`. */

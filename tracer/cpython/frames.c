@@ -7,15 +7,15 @@
 #if PY_VERSION_HEX >= 0x030E0000
 #include <internal/pycore_interpframe_structs.h>
 #define CODE_OF(frame) ((frame)->f_executable.bits & ~(uintptr_t)3) /* less its tag */
-#define IS_SHIM(frame) (((frame)->f_funcobj.bits & ~(uintptr_t)3) == (uintptr_t)Py_None)
+#define IS_SHIM(frame, none) (((frame)->f_funcobj.bits & ~(uintptr_t)3) == (uintptr_t)(none))
 #elif PY_VERSION_HEX >= 0x030D0000
 #include <internal/pycore_frame.h>
 #define CODE_OF(frame) ((uintptr_t)(frame)->f_executable)
-#define IS_SHIM(frame) ((frame)->f_funcobj == Py_None)
+#define IS_SHIM(frame, none) ((frame)->f_funcobj == (none))
 #else
 #include <internal/pycore_frame.h>
 #define CODE_OF(frame) ((uintptr_t)(frame)->f_code)
-#define IS_SHIM(frame) false
+#define IS_SHIM(frame, none) ((void)(none), false)
 #define instr_ptr prev_instr
 #endif
 
@@ -25,18 +25,18 @@ enum {
 
 /* Returns false for the frames that the interpreter puts between C and Python, and beneath a
  * class's __init__. */
-static bool describe(const _PyInterpreterFrame *raw, nbp_frame *frame) {
+static bool describe(const _PyInterpreterFrame *raw, const void *none, nbp_frame *frame) {
     uintptr_t instructions = CODE_OF(raw) + offsetof(PyCodeObject, co_code_adaptive);
     frame->code = (const void *)CODE_OF(raw);
     frame->unit = ((uintptr_t)raw->instr_ptr - instructions) / 2;
-    return raw->owner <= FRAME_OWNED_BY_FRAME_OBJECT && !IS_SHIM(raw);
+    return raw->owner <= FRAME_OWNED_BY_FRAME_OBJECT && !IS_SHIM(raw, none);
 }
 
 static bool next_direct(nbp_stack *stack, nbp_frame *frame) {
     while (stack->position) {
         const _PyInterpreterFrame *raw = stack->position;
         stack->position = raw->previous;
-        if (describe(raw, frame)) {
+        if (describe(raw, Py_None, frame)) {
             return true;
         }
     }
@@ -64,7 +64,7 @@ bool nbp_frames_any_strays(const PyObject *code, const PyObject *globals, size_t
         for (const _PyInterpreterFrame *raw = nbp_frames_of(state).position; raw;
              raw = raw->previous) {
             nbp_frame frame;
-            if (describe(raw, &frame) && frame.code == code &&
+            if (describe(raw, Py_None, &frame) && frame.code == code &&
                 (raw->f_globals != globals ||
                  (frame.unit >= first_unit && frame.unit < end_unit))) {
                 return true;
@@ -83,7 +83,7 @@ static bool next_peeked(nbp_stack *stack, nbp_frame *frame) {
                                         offsetof(_PyInterpreterFrame, localsplus));
         if (!stack->is_torn) {
             stack->position = raw.previous;
-            if (describe(&raw, frame)) {
+            if (describe(&raw, nbp_peek_static(peeked->peek, Py_None), frame)) {
                 return true;
             }
         }
@@ -114,6 +114,23 @@ void nbp_frames_peek(nbp_peeked_stack *peeked, nbp_peek *peek, const void *state
 
 const void *nbp_frames_first_state(PyInterpreterState *interpreter) {
     return PyInterpreterState_ThreadHead(interpreter); /* one load, with no lock */
+}
+
+bool nbp_frames_peek_first_state(const nbp_peek *peek, const void **state) {
+    uintptr_t interpreter;
+    return nbp_peek_read_alone(peek,
+                               nbp_peek_static(peek, (const void *)&_PyRuntime.interpreters.main),
+                               &interpreter, sizeof interpreter) &&
+           (!interpreter ||
+            nbp_peek_read_alone(
+                peek, (const void *)(interpreter + offsetof(PyInterpreterState, threads.head)),
+                (void *)state, sizeof *state));
+}
+
+bool nbp_frames_first_state_is_readable(void) {
+    PyInterpreterState *interpreter = PyInterpreterState_Main();
+    return _PyRuntime.interpreters.main == interpreter &&
+           interpreter->threads.head == PyInterpreterState_ThreadHead(interpreter);
 }
 
 const void *nbp_runtime_state(size_t *size_bytes) {

@@ -39,6 +39,13 @@ void nbp_frames_peek(nbp_peeked_stack *peeked, nbp_peek *peek, const void *state
 /* The newest thread, whose `next_state` leads to the others. It may be stale at once. */
 const void *nbp_frames_first_state(PyInterpreterState *interpreter);
 
+/* The same for the main interpreter of another process. `*state` stays as it is while there is
+ * none. Returns false if that process cannot be read. */
+bool nbp_frames_peek_first_state(const nbp_peek *peek, const void **state);
+
+/* Under the GIL. False for a release of Python that has moved what the function above reads. */
+bool nbp_frames_first_state_is_readable(void);
+
 /* The interpreter's static state, which holds the GIL. */
 const void *nbp_runtime_state(size_t *size_bytes);
 

@@ -15,7 +15,8 @@ static char *add_utf8(char *end, uint32_t point) {
 bool nbp_string_peek(nbp_peek *peek, const PyObject *string, nbp_utf8_buffer *buffer) {
     PyASCIIObject header;
     if (!nbp_peek_read(peek, string, &header, sizeof header) ||
-        header.ob_base.ob_type != &PyUnicode_Type || !header.state.compact || header.length < 0) {
+        header.ob_base.ob_type != nbp_peek_static(peek, &PyUnicode_Type) || !header.state.compact ||
+        header.length < 0) {
         return false;
     }
     size_t kind = header.state.kind;

@@ -1,62 +1,64 @@
 #include "tracer/linux/children.h"
 
 #include "tracer/linux/proc.h"
+#include "tracer/linux/process.h"
 
 #include <dirent.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static uint64_t activity_of(long child) {
-    char run_ns[64];
-    nbp_proc_read(run_ns, sizeof run_ns, "/proc/%ld/schedstat", child);
-    return (uint64_t)child + strtoull(run_ns, NULL, 10);
-}
-
-static uint64_t of_thread(long thread_id) {
-    char children[1024], *rest = children;
-    nbp_proc_read(children, sizeof children, "/proc/self/task/%ld/children", thread_id);
-    uint64_t activity = 0;
-    for (long child; (child = strtol(rest, &rest, 10)) > 0;) {
-        activity += activity_of(child);
-    }
-    return activity;
-}
-
-static uint64_t if_our_child(long process_id) {
-    char status[128];
-    nbp_proc_read(status, sizeof status, "/proc/%ld/stat", process_id);
-    const char *name_end = strrchr(status, ')'); /* then the state, then the parent */
-    bool is_ours = name_end && strlen(name_end) > 3 && strtol(name_end + 3, NULL, 10) == getpid();
-    return is_ours ? activity_of(process_id) : 0;
-}
-
-static uint64_t sum_over(const char *path, uint64_t (*activity_for)(long id)) {
-    uint64_t activity = 0;
-    DIR *folder = opendir(path);
-    if (folder) {
-        for (const struct dirent *entry; (entry = readdir(folder));) {
-            long id = strtol(entry->d_name, NULL, 10);
-            activity += id > 0 ? activity_for(id) : 0;
-        }
-        closedir(folder);
-    }
-    return activity;
-}
-
-uint64_t nbp_children_activity(void) {
-    struct rusage ended = {0};
-    getrusage(RUSAGE_CHILDREN, &ended);
-    uint64_t activity = (uint64_t)ended.ru_minflt + (uint64_t)ended.ru_nvcsw;
-    /* Fails at once in the usual case of no child at all. WNOWAIT reaps nothing. */
+bool nbp_children_exist(void) {
     siginfo_t child;
-    if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) != 0) {
-        return activity;
+    return waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0; /* WNOWAIT reaps nothing */
+}
+
+int64_t nbp_children_reaped_cpu_ns(void) {
+    struct rusage used = {0};
+    getrusage(RUSAGE_CHILDREN, &used);
+    return (used.ru_utime.tv_sec + used.ru_stime.tv_sec) * INT64_C(1000000000) +
+           (used.ru_utime.tv_usec + used.ru_stime.tv_usec) * INT64_C(1000);
+}
+
+long nbp_newest_process_id(void) {
+    char text[128];
+    nbp_proc_read(text, sizeof text, "/proc/loadavg");
+    const char *last_field = strrchr(text, ' ');
+    return last_field ? strtol(last_field, NULL, 10) : 0;
+}
+
+static void visit_listed(int process_id, int thread_id, nbp_child_visitor *visit, void *context) {
+    char path[64], word[16];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/children", process_id, thread_id);
+    FILE *list = fopen(path, "re");
+    if (list) {
+        while (fscanf(list, "%15s", word) == 1) {
+            visit(context, (int)strtol(word, NULL, 10));
+        }
+        fclose(list);
     }
-    /* Not every kernel is built to list a thread's children. */
-    return activity + (access("/proc/thread-self/children", R_OK) == 0
-                           ? sum_over("/proc/self/task", of_thread)
-                           : sum_over("/proc", if_our_child));
+}
+
+void nbp_children_visit(int process_id, nbp_child_visitor *visit, void *context) {
+    /* Not every kernel is built to list a thread's children. Then all processes are asked. */
+    bool has_lists = access("/proc/thread-self/children", R_OK) == 0;
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", process_id);
+    DIR *folder = opendir(has_lists ? path : "/proc");
+    if (!folder) {
+        return;
+    }
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        int id = (int)strtol(entry->d_name, NULL, 10);
+        nbp_process_status status;
+        if (id > 0 && has_lists) {
+            visit_listed(process_id, id, visit, context);
+        } else if (id > 0 && nbp_process_read(id, &status) && status.parent_id == process_id) {
+            visit(context, id);
+        }
+    }
+    closedir(folder);
 }

@@ -23,9 +23,12 @@ nbp_futex_wait nbp_futex_wait_of(long thread_id) {
     };
     char text[128], *at;
     nbp_proc_read(text, sizeof text, "/proc/self/task/%ld/syscall", thread_id);
-    if (strtol(text, &at, 10) != SYS_futex) {
-        return (nbp_futex_wait){.is_queued = strcmp(text, "running\n") == 0 &&
-                                             !is_on_a_processor(thread_id)};
+    long call = strtol(text, &at, 10);
+    if (call != SYS_futex) {
+        return (nbp_futex_wait){.is_queued =
+                                    strcmp(text, "running\n") == 0 && !is_on_a_processor(thread_id),
+                                .is_sleep = call == SYS_clock_nanosleep || call == SYS_nanosleep,
+                                .is_for_child = call == SYS_wait4 || call == SYS_waitid};
     }
     uintptr_t arguments[ARGUMENT_COUNT];
     for (int each = 0; each < ARGUMENT_COUNT; each++) {

@@ -11,6 +11,7 @@ typedef struct {
     bool has_timeout;
     bool is_private; /* no other process can end it */
     bool is_queued;  /* it is ready to run and has no processor, so what it does cannot be told */
+    bool is_sleep, is_for_child; /* instead of a futex: it is in a plain sleep, or in wait(2) */
 } nbp_futex_wait;
 
 nbp_futex_wait nbp_futex_wait_of(long thread_id);

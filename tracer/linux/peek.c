@@ -5,7 +5,12 @@
 #include <unistd.h>
 
 void nbp_peek_reset(nbp_peek *peek) {
-    peek->process_id = getpid();
+    nbp_peek_aim(peek, getpid(), 0);
+}
+
+void nbp_peek_aim(nbp_peek *peek, int process_id, intptr_t shift) {
+    peek->process_id = process_id;
+    peek->shift = shift;
     peek->next = 0;
     memset(peek->addresses, 0, sizeof peek->addresses);
 }

@@ -4,6 +4,7 @@
 
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 int64_t nbp_thread_status_cpu_ns(long thread_id) {
     /* What pthread_getcpuclockid gives, which needs a pthread_t that is still valid. */
@@ -12,12 +13,16 @@ int64_t nbp_thread_status_cpu_ns(long thread_id) {
     return clock_gettime(clock, &used) == 0 ? used.tv_sec * INT64_C(1000000000) + used.tv_nsec : -1;
 }
 
-nbp_thread_state nbp_thread_status_state(long thread_id) {
-    char status[64]; /* proc_pid_stat(5): the id, the name in parentheses, and the state */
-    nbp_proc_read(status, sizeof status, "/proc/self/task/%ld/stat", thread_id);
+nbp_thread_state nbp_thread_status_state_in(int process_id, long thread_id) {
+    char status[64]; /* the id, the name in parentheses, and the state */
+    nbp_proc_read(status, sizeof status, "/proc/%d/task/%ld/stat", process_id, thread_id);
     const char *name_end = strrchr(status, ')');
     if (!name_end || !name_end[1]) {
         return NBP_STATE_UNKNOWN;
     }
     return name_end[2] == 'R' ? NBP_STATE_RUNNABLE : NBP_STATE_ASLEEP;
+}
+
+nbp_thread_state nbp_thread_status_state(long thread_id) {
+    return nbp_thread_status_state_in(getpid(), thread_id);
 }

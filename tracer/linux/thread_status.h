@@ -16,4 +16,7 @@ typedef enum {
 
 nbp_thread_state nbp_thread_status_state(long thread_id);
 
+/* The same for a thread of another process. */
+nbp_thread_state nbp_thread_status_state_in(int process_id, long thread_id);
+
 #endif

@@ -51,6 +51,8 @@
       "", 0, "")                                                                                  \
     X(DEVICE_IDLE, device_idle_ns, NS,    SUM,     SAMPLED, yes, yes, no,  no,    yes, no,         \
       "", 0, "")                                                                                   \
+    X(WORKER,      worker_ns,      NS,    SUM,     SELF,  yes,  yes, no,   yes,   yes, yes,        \
+      "Workers", 7, "Wall time in worker processes, summed over them")                             \
     X(SAMPLED,     sampled_ns,     NS,    SUM,     SELF,    no,  no , no,  no,    no,  no,         \
       "", 0, "")
 

@@ -1,6 +1,7 @@
 #include "tracer/profile/line_index.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 bool nbp_index_lines(nbp_map *index, const nbp_line_row *rows, size_t count) {
     for (size_t at = 0; at < count; at++) {
@@ -21,10 +22,23 @@ int64_t *nbp_traced_lines_of_frames(const nbp_profile *profile) {
     for (size_t at = 0; traced && at < count; at++) {
         const nbp_frame_row *frame = &profile->frames.items[at];
         traced[at] = (int64_t)nbp_map_get(&index, nbp_line_key(frame->file, frame->line)) - 1;
-        if (traced[at] < 0 && frame->parent >= 0) {
-            traced[at] = traced[frame->parent];
+        if (traced[at] < 0 || frame->in_worker > 0) {
+            traced[at] = frame->parent >= 0 ? traced[frame->parent] : NBP_NONE;
         }
     }
     nbp_map_free(&index);
     return traced;
+}
+
+static int by_file_and_line(const void *first, const void *second) {
+    const nbp_line_row *a = first, *b = second;
+    int order = strcmp(a->file, b->file);
+    return order ? order : (a->line > b->line) - (a->line < b->line);
+}
+
+void nbp_sort_inner_lines(nbp_profile *profile) {
+    if (profile->inner_lines.count) {
+        qsort(profile->inner_lines.items, profile->inner_lines.count, sizeof(nbp_line_row),
+              by_file_and_line);
+    }
 }

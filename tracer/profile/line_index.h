@@ -13,7 +13,10 @@ static inline uint64_t nbp_line_key(const char *file, int64_t line) {
 bool nbp_index_lines(nbp_map *index, const nbp_line_row *rows, size_t count);
 
 /* For each of the profile's frames, the position in `lines` of the innermost traced line on its
- * stack, or NBP_NONE. The caller frees the array. NULL when memory runs out. */
+ * stack that no worker ran, or NBP_NONE. The caller frees the array. NULL when memory runs out. */
 int64_t *nbp_traced_lines_of_frames(const nbp_profile *profile);
+
+/* By file, then by number. */
+void nbp_sort_inner_lines(nbp_profile *profile);
 
 #endif

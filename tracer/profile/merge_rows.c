@@ -188,6 +188,8 @@ static bool add_table(merger *self, const nbp_table *table, bool keys_only) {
         if (self->are_ranks && table->offset == offsetof(nbp_profile, call_paths)) {
             nbp_call_path_row *path = row;
             path->rank = path->pid == NBP_NONE ? NBP_NONE : rank->rank;
+        } else if (self->are_ranks && table->offset == offsetof(nbp_profile, workers)) {
+            ((nbp_worker_row *)row)->rank = rank->rank;
         }
         int64_t index = index_of(self, table, row);
         if (index == NBP_NONE || !nbp_array_push(&state->indices)) {

@@ -50,7 +50,7 @@ typedef struct {
 } nbp_call_path_row;
 
 /* One step of a stack of own code, as the sampler saw it. A parent stands before its children. The
- * stack of another thread or task hangs below the frame that the cell was in. */
+ * stack of another thread, a task or a worker hangs below the frame that the cell was in. */
 typedef struct {
     int64_t parent; /* index in `frames`; NBP_NONE for a root */
     const char *file, *source, *function;
@@ -60,7 +60,8 @@ typedef struct {
     int64_t column, end_column;
     /* The Python function of a library that it had called. NULL for own or native code. */
     const char *callee, *callee_file;
-    const char *loop; /* "for" or "while": the innermost loop of its function that it is in */
+    const char *loop;  /* "for" or "while": the innermost loop of its function that it is in */
+    int64_t in_worker; /* 1 if a worker process ran it, and otherwise NBP_NONE */
 } nbp_frame_row;
 
 /* The elapsed time that had one cause, in one frame. Each moment of the run is in one row, whatever
@@ -68,12 +69,27 @@ typedef struct {
  * `output_ns`. */
 typedef struct {
     int64_t frame; /* the innermost one; NBP_NONE where no own code was under way */
-    /* "output", "compile", "import", "gc", "loop_blocked", "gil", "await", "blocked" or "cpu". A
-     * wait for a device is "blocked" or "cpu" here: the lines' wait_ns tells it apart. Outputs are
-     * timed, so they have no samples: the result on a frame of its own, and figures on none. */
+    /* "output", "compile", "import", "gc", "workers", "loop_blocked", "gil", "await", "blocked" or
+     * "cpu". A wait for a device is "blocked" or "cpu" here: the lines' wait_ns tells it apart.
+     * Outputs are timed, so they have no samples: the result on a frame of its own, and figures on
+     * none. */
     const char *cause;
     int64_t ns, samples;
+    /* Of "workers" alone. `activity` is NULL while they ran their tasks, or else "start", "pickle",
+     * or "straggler" while one ran on after the others. */
+    const char *activity;
+    int64_t workers, worker_ns; /* how many there were, and their time at work meanwhile */
 } nbp_moment_row;
+
+/* A descendant process that began or ran during the profile, or a worker of a cluster. */
+typedef struct {
+    int64_t pid;
+    const char *command;
+    const char *host; /* NULL outside a cluster */
+    int64_t rank;     /* in a merged profile, whose worker it is */
+    int64_t cpu_ns, peak_resident_bytes;
+    int64_t busy_ns; /* the wall time in which it was at work */
+} nbp_worker_row;
 
 typedef struct {
     const char *name, *kind, *device; /* kind is "kernel", "copy" or "fill" */
@@ -146,6 +162,7 @@ struct nbp_profile {
     NBP_ARRAY(nbp_line_row) inner_lines; /* sampled lines of own code that are not in `lines` */
     NBP_ARRAY(nbp_frame_row) frames;
     NBP_ARRAY(nbp_moment_row) moments;
+    NBP_ARRAY(nbp_worker_row) workers;
     NBP_ARRAY(nbp_function_row) functions;
     NBP_ARRAY(nbp_call_path_row) call_paths;
     NBP_ARRAY(nbp_device_op_row) device_ops;

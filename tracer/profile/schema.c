@@ -61,6 +61,7 @@ static const nbp_field frames[] = {
     MAYBE_NAME(nbp_frame_row, callee),
     MAYBE_NAME(nbp_frame_row, callee_file),
     MAYBE_NAME(nbp_frame_row, loop),
+    MAYBE_KEY(nbp_frame_row, in_worker),
     {0},
 };
 
@@ -69,7 +70,17 @@ static const nbp_field moments[] = {
     NAME(nbp_moment_row, cause),
     SUM(nbp_moment_row, ns),
     SUM(nbp_moment_row, samples),
+    MAYBE_NAME(nbp_moment_row, activity),
+    NUMBER(nbp_moment_row, workers, MAXIMUM),
+    SUM(nbp_moment_row, worker_ns),
     {0},
+};
+
+static const nbp_field workers[] = {
+    NUMBER(nbp_worker_row, pid, KEY), NAME(nbp_worker_row, command),
+    MAYBE_NAME(nbp_worker_row, host), MAYBE_KEY(nbp_worker_row, rank),
+    SUM(nbp_worker_row, cpu_ns),      NUMBER(nbp_worker_row, peak_resident_bytes, MAXIMUM),
+    SUM(nbp_worker_row, busy_ns),     {0},
 };
 
 static const nbp_field functions[] = {
@@ -168,6 +179,7 @@ const nbp_table nbp_profile_tables[] = {
     MAYBE_TABLE(inner_lines, nbp_line_row, lines),
     MAYBE_TABLE(frames, nbp_frame_row, frames),
     MAYBE_TABLE(moments, nbp_moment_row, moments),
+    MAYBE_TABLE(workers, nbp_worker_row, workers),
     TABLE(functions, nbp_function_row),
     TABLE(call_paths, nbp_call_path_row),
     TABLE(device_ops, nbp_device_op_row),

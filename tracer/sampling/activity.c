@@ -25,8 +25,10 @@ static double used_share(const nbp_thread_activity *thread) {
     return thread->interval_ns ? fmin((double)thread->used_ns / (double)thread->interval_ns, 1) : 1;
 }
 
-static nbp_activity wait_of(const nbp_thread_activity *thread, nbp_gil_range gil) {
+static nbp_activity wait_of(nbp_thread_activity *thread, nbp_gil_range gil) {
     nbp_futex_wait futex = nbp_futex_wait_of(thread->thread_id);
+    thread->sleeps = futex.is_sleep;
+    thread->waits_for_child = futex.is_for_child;
     if (futex.address - gil.start < gil.size_bytes) {
         return NBP_WAITS_FOR_GIL;
     }

@@ -31,7 +31,8 @@ typedef struct {
     int64_t interval_ns;    /* in which it had that increase; 0 at the first reading */
     int64_t unexplained_ns; /* processor time that it used, less what its samples were given */
     nbp_activity last_wait;
-    uint32_t recent_waits; /* one bit for each of its latest samples */
+    bool sleeps, waits_for_child; /* of that wait */
+    uint32_t recent_waits;        /* one bit for each of its latest samples */
 } nbp_thread_activity;
 
 /* Reads its processor time. Returns false once the thread has ended. */

@@ -31,6 +31,33 @@ static const struct {
     {"/asyncio/runners.py", "Runner.run", NBP_ROLE_IDLES_LOOP}, /* on uvloop, which has no frames */
     {"/trio/_core/_io_epoll.py", ".get_events", NBP_ROLE_IDLES_LOOP},
     {"/tqdm/", ".__iter__", NBP_ROLE_PASSES_ITEMS},
+    {"/process.py", "BaseProcess._bootstrap", NBP_ROLE_RUNS_WORKER},
+    {"/process.py", "BaseProcess.start", NBP_ROLE_STARTS_WORKER},
+    {"/subprocess.py", "Popen._execute_child", NBP_ROLE_STARTS_WORKER},
+    {"/ptyprocess/", ".spawn", NBP_ROLE_STARTS_WORKER},
+    {"/multiprocessing/connection.py", "_ConnectionBase.send", NBP_ROLE_TRANSFERS},
+    {"/multiprocessing/connection.py", "_ConnectionBase.recv", NBP_ROLE_TRANSFERS},
+    {"/multiprocessing/queues.py", "", NBP_ROLE_TRANSFERS},
+    {"/loky/backend/queues.py", "", NBP_ROLE_TRANSFERS},
+    {"/distributed/protocol/", "", NBP_ROLE_TRANSFERS},
+    {"/multiprocessing/", "", NBP_ROLE_POOLS},
+    {"/multiprocess/", "", NBP_ROLE_POOLS},
+    {"/concurrent/futures/", "", NBP_ROLE_POOLS},
+    {"/subprocess.py", "", NBP_ROLE_POOLS},
+    {"/pexpect/", "", NBP_ROLE_POOLS}, /* for IPython's !command */
+    {"/joblib/parallel.py", "", NBP_ROLE_POOLS},
+    {"/joblib/_utils.py", "", NBP_ROLE_POOLS},
+    {"/loky/", "", NBP_ROLE_POOLS},
+    {"/torch/utils/data/dataloader.py", "", NBP_ROLE_POOLS},
+    {"/torch/utils/data/_utils/worker.py", "", NBP_ROLE_POOLS},
+    {"/dask/local.py", "", NBP_ROLE_POOLS},
+    {"-packages/distributed/", "", NBP_ROLE_POOLS},
+    {"/threading.py", "Thread._bootstrap", NBP_ROLE_LAUNCHES},
+    {"/threading.py", "Thread._bootstrap_inner", NBP_ROLE_LAUNCHES},
+    {"/threading.py", "Thread.run", NBP_ROLE_LAUNCHES},
+    {"runpy", "_run_module_as_main", NBP_ROLE_LAUNCHES},
+    {"runpy", "_run_code", NBP_ROLE_LAUNCHES},
+    {"<string>", "<module>", NBP_ROLE_LAUNCHES},
 };
 
 nbp_role nbp_role_of(const char *file, const char *qualified_name) {

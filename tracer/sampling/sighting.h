@@ -13,6 +13,8 @@ typedef struct {
     bool is_anchored;  /* that stack begins at the cell's top level, or in the `with` block */
     bool is_machinery; /* it runs no own code, for IPython or the kernel */
     bool is_compiling, is_importing, is_in_coroutine, is_in_selector;
+    /* Below its own code, it is in a library that runs workers; and in which part of that. */
+    bool is_in_pool, is_starting_worker, is_transferring;
 } nbp_whereabouts;
 
 typedef struct {
@@ -21,14 +23,46 @@ typedef struct {
     double core_share;  /* of a thread that computes */
     double probe_share; /* how much of the sample's time went to its probes */
     bool is_cell_thread, holds_gil, collects_garbage;
-    bool has_run; /* since the recording began */
+    bool sleeps, waits_for_child; /* of a thread that waits */
+    bool has_run;                 /* since the recording began */
 } nbp_sighting;
+
+/* How likely it is that a wait for workers is for this one. */
+typedef enum {
+    NBP_WORKER_IDLES,
+    NBP_WORKER_WAITS, /* its own code waits for other processes, or it is a program that waits */
+    NBP_WORKER_WORKS,
+} nbp_worker_claim;
+
+typedef enum {
+    NBP_WORKERS_RUN,
+    NBP_WORKERS_START,
+    NBP_WORKERS_PICKLE,
+    NBP_WORKERS_STRAGGLE, /* one runs alone, where several did before */
+    NBP_WORKERS_REMOTE,   /* they are a cluster's, so what they did is known only at the end */
+} nbp_worker_activity;
+
+/* What a wait for workers is for. */
+typedef struct {
+    uint32_t stack; /* the awaited worker's, as a frame of the workers' log; 0 without own code */
+    nbp_worker_activity activity;
+    uint32_t count, busy; /* the workers of its pool, and those of them that are at work */
+} nbp_worker_wait;
+
+/* What one sample saw of all workers. */
+typedef struct {
+    nbp_worker_wait wait;
+    nbp_worker_claim claim;
+    bool is_background; /* the awaited one has been at work since before the profile */
+    bool exist, has_cluster;
+} nbp_worker_sighting;
 
 /* One sample: the threads that take part in the recording. */
 typedef struct {
     const nbp_sighting *threads;
     size_t count;
     double cores; /* the process's processor time over the sample's, without the sampler's own */
+    nbp_worker_sighting workers;
 } nbp_sample;
 
 #endif

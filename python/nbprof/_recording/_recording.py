@@ -7,11 +7,13 @@ from types import CodeType, FrameType
 from typing import Any
 
 from nbprof._adapters import _rapids
+from nbprof._adapters._cluster import Cluster
 from nbprof._adapters._layers import Layers
 from nbprof._core import profile, tracer
 from nbprof._core.profile import Data
+from nbprof._core.workers import Watch
 from nbprof._options import ProfileOptions, setting
-from nbprof._sources import _callables, _origins, _requests, _sampled, _sources
+from nbprof._sources import _callables, _origins, _pickled, _requests, _sampled, _sources
 from nbprof._sources._finder import Finder
 from nbprof._sources._listings import Listing, Listings, Text, Traced
 from nbprof._sources._sources import Source
@@ -56,20 +58,25 @@ class Recording(tracer.Recording):
         self._needs_settling = False
         self._data: Data | None = None
         self._rapids = _rapids.Hooks()
-        adapters: dict[str, object] = {"rapids": self._rapids}
+        max_events = setting(options, "max_events") if options.timeline or options.save_path is not None else 0
+        interval_ns, origins = setting(options, "sample_interval_us") * 1000, _origins.rules()
+        self._watch = Watch(is_wanted=options.workers, max_events=max_events, origins=origins)
+        self._cluster = None
+        if options.cluster is not None and options.enable:
+            self._cluster = Cluster(options.cluster, self._watch, self._notes.append, interval_ns, max_events)
+        adapters: dict[str, object] = {"rapids": self._rapids, "workers": self._watch}
         if options.layers and options.enable:
             adapters["layers"] = Layers(self.note)
-        has_timeline = options.timeline or options.save_path is not None
         super().__init__(
             lines=self._traces_lines,
             calls="functions" in views,
             sample=options.sample,
-            sample_interval_ns=setting(options, "sample_interval_us") * 1000,
-            max_events=setting(options, "max_events") if has_timeline else 0,
+            sample_interval_ns=interval_ns,
+            max_events=max_events,
             device=options.device,
             cupti_path=setting(options, "cupti_path") or None,
             max_device_records=setting(options, "max_device_records"),
-            origins=_origins.rules(),
+            origins=origins,
             adapters=adapters,
         )
 
@@ -125,6 +132,8 @@ class Recording(tracer.Recording):
 
     def start(self) -> None:
         frame, self.block_frame = self.block_frame, None
+        if self._cluster and self._is_live:
+            self._cluster.start()
         if self._traces_lines and self._is_live:
             self._finder.start(frame)
         self._start(frame.f_code if frame else None)
@@ -133,9 +142,12 @@ class Recording(tracer.Recording):
         self.block_frame = None
         with self._finder.paused():
             super().close()
+        if self._cluster:
+            self._cluster.stop()
 
     def snapshot(self) -> Data:
         """The profile so far. The recording goes on."""
+        _pickled.find_files(self._watch)
         return self._finish(self._result())
 
     def stop(self) -> Data:
@@ -146,6 +158,9 @@ class Recording(tracer.Recording):
                 self._halt()
             if self._needs_settling:
                 self._finder.settle()
+            if self._cluster:
+                self._cluster.stop()
+            _pickled.find_files(self._watch)
             self._data = self._finish(self._result())
             self.close()
         return self._data

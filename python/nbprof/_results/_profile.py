@@ -106,6 +106,11 @@ class Profile:
         return self._table("functions")
 
     @property
+    def workers(self) -> list[_rows.Worker]:
+        """The descendant processes that began or ran, and the workers of a cluster."""
+        return self._table("workers")
+
+    @property
     def device_ops(self) -> list[_rows.DeviceOp]:
         return self._table("device_ops")
 

@@ -38,6 +38,7 @@ class Line:
     process_cpu_ns: int | None = field(default=None, repr=False)
     device_idle_ns: int | None = field(default=None, repr=False)
     cell: int | None = field(default=None, repr=False)
+    worker_ns: int | None = field(default=None, repr=False)
 
 
 @dataclass(slots=True)
@@ -62,6 +63,7 @@ class Function:
     process_cpu_ns: int | None = field(default=None, repr=False)
     device_idle_ns: int | None = field(default=None, repr=False)
     cell: int | None = field(default=None, repr=False)
+    worker_ns: int | None = field(default=None, repr=False)
 
 
 @dataclass(slots=True)
@@ -78,6 +80,20 @@ class Finding:
     """From 0 to 1."""
     text: str
     advice: str | None
+
+
+@dataclass(slots=True)
+class Worker:
+    """A process that began or ran during the profile."""
+
+    pid: int
+    command: str
+    cpu_ns: int
+    peak_resident_bytes: int | None
+    busy_ns: int
+    """The wall time in which it was at work."""
+    host: str | None
+    """None outside a cluster."""
 
 
 @dataclass(slots=True)
@@ -170,6 +186,9 @@ class Change:
     before_device_idle_ns: int | None = field(default=None, repr=False)
     after_device_idle_ns: int | None = field(default=None, repr=False)
     device_idle_ns_verdict: Growth = field(default="same", repr=False)
+    before_worker_ns: int | None = field(default=None, repr=False)
+    after_worker_ns: int | None = field(default=None, repr=False)
+    worker_ns_verdict: Growth = field(default="same", repr=False)
 
 
 _VIEW_BITS = {"lines": 1, "functions": 2, "layers": 4}
@@ -177,6 +196,7 @@ _TYPES: dict[str, Any] = {
     "lines": Line,
     "inner_lines": Line,
     "functions": Function,
+    "workers": Worker,
     "device_ops": DeviceOp,
     "dispatches": Dispatch,
     "steps": Step,

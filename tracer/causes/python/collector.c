@@ -137,6 +137,7 @@ static bool publish(void *state, nbp_publication *publication) {
     bool is_full = self->causes.frames.is_full || recording->sampling.reader.codes.is_full;
     nbp_threads_unlock();
     chains.sources = &sources;
+    publication->moments = self->causes.moments.sums.items;
     if (is_full) {
         nbp_profile_note(publication->profile,
                          "The sampler saw too many different stacks to keep them all, so "

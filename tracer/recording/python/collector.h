@@ -24,6 +24,7 @@ typedef struct {
     nbp_site_figures figures; /* what `gather` hands over */
     nbp_outcome outcome;
     const nbp_device_totals *devices; /* the work behind the device's figures */
+    const nbp_moment_sum *moments;    /* the sums behind the profile's moments, one for each */
     int64_t extra_probe_ticks;        /* by how much the probes cost more than calibrated */
 } nbp_publication;
 
@@ -64,7 +65,7 @@ typedef struct {
 } nbp_collector;
 
 extern const nbp_collector nbp_lines_collector, nbp_calls_collector, nbp_devices_collector,
-    nbp_layers_collector, nbp_rapids_collector, nbp_causes_collector;
+    nbp_layers_collector, nbp_rapids_collector, nbp_causes_collector, nbp_workers_collector;
 
 /* Borrowed. NULL where the recording has no adapter for this collector. */
 static inline PyObject *nbp_adapter(const nbp_recording_settings *settings, const char *name) {

@@ -1,7 +1,6 @@
 #include "tracer/recording/python/lifecycle.h"
 
 #include "base/shortage.h"
-#include "tracer/linux/children.h"
 #include "tracer/linux/cpu.h"
 #include "tracer/recording/clock.h"
 #include "tracer/recording/debug_log.h"
@@ -114,7 +113,6 @@ static void prepare(nbp_recording *recording, PyObject *outermost) {
                                      .start_sampling = on_hot_code,
                                      .context = recording};
     recording->sampling.reader.outermost = outermost;
-    recording->start_children = nbp_children_activity();
     if (!recording->settings.sample && state->tracing) {
         nbp_profile_note(recording->notes, "Python reports no events for code that is run from a "
                                            "debugger's prompt, so this thread was not recorded.");

@@ -56,7 +56,7 @@ struct nbp_recording {
     long cell_thread_id;
 
     int64_t start_ticks, start_ns, start_unix_ns, start_probe_ticks, start_own_probe_ticks;
-    uint64_t start_children, start_shortages;
+    uint64_t start_shortages;
     struct {
         int64_t ticks, probe_ticks, own_probe_ticks;
     } end; /* of the run, or of the latest snapshot */

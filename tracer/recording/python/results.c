@@ -2,7 +2,6 @@
 
 #include "base/shortage.h"
 #include "tracer/lines/line_rows.h"
-#include "tracer/linux/children.h"
 #include "tracer/linux/cpu.h"
 #include "tracer/recording/clock.h"
 #include "tracer/recording/debug_log.h"
@@ -31,10 +30,6 @@ static void add_notes(nbp_profile *profile, const nbp_recording *recording, doub
         nbp_profile_note(profile, "%s", recording->notes->notes.items[at]);
     }
     note_other_threads(profile, recording, ns_per_tick);
-    if (nbp_children_activity() != recording->start_children) {
-        nbp_profile_note(profile, "Child processes ran, and were not measured: what they did shows "
-                                  "only as time spent waiting for them.");
-    }
     if (recording->settings.device.max_events &&
         (recording->settings.sample || !recording->sampling.callees)) {
         nbp_profile_note(profile, "The timeline has no calls: they come from the function view, "

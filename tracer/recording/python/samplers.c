@@ -33,6 +33,11 @@ bool nbp_samplers_start(nbp_recording *recording) {
                          "Causes and inner lines were not measured: the sampler needs "
                          "a thread and process_vm_readv, and the system refused one of them.");
     }
+    if (recording->cannot_peek && recording->sampling.look_at_workers) {
+        recording->stack_sampler =
+            nbp_sampler_start("nbprof-workers", pace_for_stacks(&recording->settings),
+                              nbp_sample_workers, &recording->sampling);
+    }
     return true;
 }
 
@@ -61,8 +66,8 @@ void nbp_samplers_stop(nbp_recording *recording) {
     recording->cannot_sample = true;
     bool has_hot_code = recording->hot_code_sampler;
     nbp_sampler_stop(&recording->hot_code_sampler);
-    if (recording->stack_sampler) {
-        nbp_sampler_stop(&recording->stack_sampler);
+    nbp_sampler_stop(&recording->stack_sampler);
+    if (recording->has_sampled_stacks) {
         nbp_sampling_finish(&recording->sampling, recording->end.ticks - recording->start_ticks);
     }
     if (has_hot_code) {

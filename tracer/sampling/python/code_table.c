@@ -15,7 +15,8 @@ static bool copy_line_table(nbp_code_table *table, nbp_peek *peek, const PyObjec
                             nbp_code_info *info) {
     PyVarObject header;
     if (!nbp_peek_read(peek, bytes, &header, sizeof header) ||
-        header.ob_base.ob_type != &PyBytes_Type || (size_t)header.ob_size > MOST_LINE_TABLE_BYTES) {
+        header.ob_base.ob_type != nbp_peek_static(peek, &PyBytes_Type) ||
+        (size_t)header.ob_size > MOST_LINE_TABLE_BYTES) {
         return false;
     }
     info->line_table_bytes = (size_t)header.ob_size;
@@ -33,7 +34,8 @@ static bool copy_line_table(nbp_code_table *table, nbp_peek *peek, const PyObjec
 static uint64_t content_key(const nbp_code_info *info) {
     uint64_t key = nbp_map_mix(nbp_map_mix((uintptr_t)info->name, (uintptr_t)info->file),
                                (uintptr_t)info->plan);
-    key = nbp_map_mix(key, nbp_map_pair((uint32_t)info->first_line, info->is_coroutine));
+    key = nbp_map_mix(
+        key, nbp_map_pair((uint32_t)info->first_line, info->is_coroutine + info->is_resumable));
     for (size_t at = 0; at < info->line_table_bytes; at++) {
         key = nbp_map_mix(key, info->line_table[at]);
     }
@@ -73,7 +75,9 @@ static nbp_code_info *describe(nbp_code_table *table, nbp_peek *peek, const PyCo
                           .first_line = code->co_firstlineno,
                           .origin = nbp_origins_find(table->origins, table->file.text),
                           .role = nbp_role_of(table->file.text, table->name.text),
-                          .is_coroutine = code->co_flags & CO_COROUTINE};
+                          .is_coroutine = code->co_flags & CO_COROUTINE,
+                          .is_resumable =
+                              code->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)};
     bool is_whole =
         info.name && info.file &&
         (!nbp_code_is_own(&info) || copy_line_table(table, peek, code->co_linetable, &info));
@@ -95,10 +99,10 @@ nbp_code_info *nbp_code_table_find(nbp_code_table *table, nbp_peek *peek, const 
     const PyCodeObject *code = peek ? &copy : address;
     if ((peek &&
          !nbp_peek_read_alone(peek, address, &copy, offsetof(PyCodeObject, co_weakreflist))) ||
-        code->ob_base.ob_base.ob_type != &PyCode_Type) {
+        code->ob_base.ob_base.ob_type != nbp_peek_static(peek, &PyCode_Type)) {
         return NULL;
     }
-    uint64_t key = address_key(address, code, plan);
+    uint64_t key = nbp_map_mix(address_key(address, code, plan), table->of_process);
     nbp_code_info *info = (nbp_code_info *)(uintptr_t)nbp_map_get(&table->by_address, key);
     if (!info && (info = describe(table, peek, code, plan))) {
         if (table->by_address.count >= MOST_ADDRESSES) {

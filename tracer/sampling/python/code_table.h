@@ -1,7 +1,7 @@
 /* What the sampler knows of each code object that it has seen on a stack.
  *
  * It keeps none alive, and any may be freed at any moment. So it copies what it needs, through an
- * nbp_peek. Needs nbp_threads_lock, and no GIL. All its memory is in an arena. */
+ * nbp_peek. Needs its owner's lock, and no GIL. All its memory is in an arena. */
 #ifndef NBP_TRACER_SAMPLING_PYTHON_CODE_TABLE_H
 #define NBP_TRACER_SAMPLING_PYTHON_CODE_TABLE_H
 
@@ -19,10 +19,11 @@ typedef struct {
     size_t line_table_bytes;
     int32_t first_line;
     uint32_t id;       /* from 1 */
-    uint32_t function; /* in the call tree of --sample; 0 until it is needed */
+    uint32_t function; /* in the call tree of --sample, or a workers' log; 0 until needed */
     nbp_origin origin;
     nbp_role role;
     bool is_coroutine;
+    bool is_resumable; /* a generator or a coroutine */
 } nbp_code_info;
 
 /* The cell is own code under whatever name it was compiled. A library that -f traces is not. */
@@ -32,6 +33,7 @@ static inline bool nbp_code_is_own(const nbp_code_info *info) {
 
 typedef struct {
     const nbp_origins *origins;
+    uint64_t of_process; /* for a table of several processes: the one that is being read */
     nbp_map by_address, by_content;
     nbp_names names;
     size_t kept_bytes;

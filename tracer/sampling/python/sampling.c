@@ -126,9 +126,10 @@ static void credit_latest(nbp_sampling *sampling, int64_t weight_ticks, double p
         double cores = (double)(sampling->uncredited_cpu_ns + used_until_ns) /
                        (double)(until_ns - sampling->credited_ns);
         nbp_threads_lock();
-        nbp_cause_tracer_credit(
-            &sampling->causes, &(nbp_sample){sampling->latest.items, sampling->latest.count, cores},
-            credit_ticks);
+        nbp_cause_tracer_credit(&sampling->causes,
+                                &(nbp_sample){sampling->latest.items, sampling->latest.count, cores,
+                                              sampling->latest_workers},
+                                credit_ticks);
         if (!sampling->survey.has_probes) {
             credit_views(sampling, credit_ticks);
         }
@@ -148,6 +149,15 @@ static void credit_latest(nbp_sampling *sampling, int64_t weight_ticks, double p
     sampling->latest_ns = now_ns;
 }
 
+long nbp_sample_workers(void *context, int64_t Py_UNUSED(weight_ticks)) {
+    nbp_sampling *sampling = context;
+    if (sampling->look_at_workers) {
+        sampling->latest_workers =
+            sampling->look_at_workers(sampling->workers, sampling->cell.frame);
+    }
+    return 0;
+}
+
 long nbp_sample_stacks(void *context, int64_t weight_ticks) {
     nbp_sampling *sampling = context;
     /* The first sample stands for all the time before it. */
@@ -164,6 +174,7 @@ long nbp_sample_stacks(void *context, int64_t weight_ticks) {
         sampling->cell = seen->is_cell_thread ? seen->where : sampling->cell;
     }
     nbp_threads_unlock();
+    nbp_sample_workers(sampling, weight_ticks);
     return moving;
 }
 

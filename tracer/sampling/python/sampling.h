@@ -20,6 +20,9 @@ typedef struct {
     void *context;
 } nbp_listener;
 
+/* Looks at the worker processes, once for each sample, without nbp_threads_lock. */
+typedef nbp_worker_sighting nbp_worker_looker(void *context, uint32_t cell_frame);
+
 typedef struct {
     nbp_line_tracer *lines; /* NULL without the line view */
     nbp_callees *callees;   /* NULL without the function view */
@@ -27,10 +30,13 @@ typedef struct {
     nbp_stack_reader reader;
     nbp_survey survey;
     NBP_ARRAY(nbp_listener) listeners;
+    nbp_worker_looker *look_at_workers; /* NULL under --no-workers */
+    void *workers;
 
     /* A sample stands for the time that is nearer to it than to any other. So the latest one waits
      * here, under the lock, until its share of what follows is known. */
     NBP_ARRAY(nbp_sighting) latest;
+    nbp_worker_sighting latest_workers;
     nbp_whereabouts cell;                 /* of the latest */
     int64_t credited_ticks, latest_ticks; /* both count from the start */
     int64_t credited_ns, latest_ns;       /* the same two, on CLOCK_MONOTONIC */
@@ -53,7 +59,9 @@ bool nbp_sampling_listen(nbp_sampling *sampling, nbp_sample_listener *hear, void
 /* Under the GIL, on the cell's thread, once the collectors are open. */
 void nbp_sampling_begin(nbp_sampling *sampling, bool has_probes);
 
-/* Both are nbp_sample_functions on an nbp_sampling. */
+/* These are nbp_sample_functions on an nbp_sampling. The first is for a system that lets no stack
+ * be read. */
+long nbp_sample_workers(void *sampling, int64_t weight_ticks);
 long nbp_sample_stacks(void *sampling, int64_t weight_ticks);
 long nbp_sample_hot_code(void *sampling, int64_t weight_ticks);
 

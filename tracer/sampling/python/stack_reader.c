@@ -183,7 +183,11 @@ nbp_whereabouts nbp_stack_reader_whereabouts(nbp_stack_reader *reader, nbp_frame
         if (nbp_code_is_own(code)) {
             where.frame = add_own_frame(reader, tree, where.frame, left);
             where.is_in_coroutine |= code->is_coroutine;
+            where.is_in_pool = where.is_starting_worker = where.is_transferring = false;
         }
+        where.is_in_pool |= nbp_role_is_of_pool(code->role);
+        where.is_starting_worker |= code->role == NBP_ROLE_STARTS_WORKER;
+        where.is_transferring |= code->role == NBP_ROLE_TRANSFERS;
         where.is_machinery |= code->origin == NBP_ORIGIN_MACHINERY;
         where.is_importing |= code->role == NBP_ROLE_IMPORTS;
         where.is_compiling = code->role == NBP_ROLE_COMPILES;

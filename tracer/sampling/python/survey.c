@@ -147,6 +147,8 @@ static void classify(nbp_survey *survey, nbp_surveyed_thread *thread) {
     nbp_activity_classify(&thread->activity, survey->gil, seen->holds_gil);
     seen->activity = thread->activity.activity;
     seen->core_share = thread->activity.core_share;
+    seen->sleeps = thread->activity.sleeps;
+    seen->waits_for_child = thread->activity.waits_for_child;
     if (!took_part && nbp_takes_part(seen)) {
         read_stack(survey, thread,
                    0); /* for its call path, which gives each function on it a row */

@@ -1,0 +1,127 @@
+#include "tracer/linux/process.h"
+
+#include "base/map.h"
+#include "tracer/linux/proc.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+bool nbp_process_read(int process_id, nbp_process_status *status) {
+    enum {
+        PARENT = 4,
+        FLAGS = 9,
+        REAPED_USER = 16,
+        REAPED_SYSTEM = 17,
+        THREADS = 20,
+        START_TIME = 22,
+        RESIDENT_PAGES = 24,
+        STACK = 28,
+        FORKED_WITHOUT_EXEC = 0x40, /* PF_FORKNOEXEC */
+    };
+    char text[1024];
+    nbp_proc_read(text, sizeof text, "/proc/%d/stat", process_id);
+    char *name_end = strrchr(text, ')');
+    if (!name_end || strlen(name_end) < 3) {
+        return false;
+    }
+    uint64_t fields[STACK + 1];
+    char state = name_end[2], *at = name_end + 3;
+    for (int field = PARENT; field <= STACK; field++) {
+        fields[field] = strtoull(at, &at, 10);
+    }
+    *status = (nbp_process_status){
+        .parent_id = (int)fields[PARENT],
+        .is_runnable = state == 'R',
+        .has_ended = (state == 'Z' || state == 'X') && fields[THREADS] <= 1,
+        .is_fork = fields[FLAGS] & FORKED_WITHOUT_EXEC,
+        .thread_count = (long)fields[THREADS],
+        .start_time = fields[START_TIME],
+        .stack_address = fields[STACK],
+        .program = nbp_map_mix(fields[STACK], fields[FLAGS] & FORKED_WITHOUT_EXEC),
+        .resident_bytes = (int64_t)fields[RESIDENT_PAGES] * sysconf(_SC_PAGESIZE),
+        .reaped_cpu_ns = (int64_t)(fields[REAPED_USER] + fields[REAPED_SYSTEM]) *
+                         (1000000000 / sysconf(_SC_CLK_TCK))};
+    for (at = text; at < name_end; at++) {
+        status->program = nbp_map_mix(status->program, (unsigned char)*at);
+    }
+    return true;
+}
+
+int64_t nbp_process_used_ns(int process_id) {
+    clockid_t clock;
+    struct timespec used;
+    return clock_getcpuclockid(process_id, &clock) == 0 && clock_gettime(clock, &used) == 0
+               ? used.tv_sec * INT64_C(1000000000) + used.tv_nsec
+               : -1;
+}
+
+int64_t nbp_process_peak_bytes(int process_id) {
+    static const char label[] = "\nVmHWM:";
+    char text[4096];
+    nbp_proc_read(text, sizeof text, "/proc/%d/status", process_id);
+    const char *found = strstr(text, label);
+    return found ? strtoll(found + strlen(label), NULL, 10) * 1024 : 0;
+}
+
+void nbp_process_command(int process_id, char *text, size_t size_bytes) {
+    memset(text, 0, size_bytes);
+    nbp_proc_read(text, size_bytes, "/proc/%d/cmdline", process_id);
+    size_t end = size_bytes - 1;
+    while (end && (!text[end - 1] || text[end - 1] == ' ')) {
+        text[--end] = '\0';
+    }
+    for (size_t at = 0; at < end; at++) {
+        text[at] = (char)((unsigned char)text[at] < ' ' ? ' ' : text[at]);
+    }
+    if (!end) { /* it is ending, or is halfway through exec */
+        nbp_proc_read(text, size_bytes, "/proc/%d/comm", process_id);
+        text[strcspn(text, "\n")] = '\0';
+    }
+}
+
+/* A line of proc_pid_maps(5): "start-end permissions offset major:minor inode path". */
+static nbp_mapped_file parse_mapping(char *line, uintptr_t *end) {
+    nbp_mapped_file file = {.start = strtoull(line, &line, 16)};
+    *end = strtoull(line + !!*line, &line, 16);
+    for (int skipped = 0; skipped < 2; skipped++) {
+        line = strchrnul(line + !!*line, ' ');
+    }
+    uint32_t major = (uint32_t)strtoul(line, &line, 16);
+    file.device = nbp_map_pair(major, (uint32_t)strtoul(line + !!*line, &line, 16));
+    file.inode = strtoull(line, NULL, 10);
+    return file;
+}
+
+/* The first mapping that holds `address`, or with none, that is of `file`. */
+static bool find_mapping(int process_id, uintptr_t address, nbp_mapped_file *file) {
+    char path[32], *line = NULL;
+    snprintf(path, sizeof path, "/proc/%d/maps", process_id);
+    FILE *maps = fopen(path, "re");
+    if (!maps) {
+        return false;
+    }
+    bool is_found = false;
+    for (size_t size_bytes = 0; !is_found && getline(&line, &size_bytes, maps) > 0;) {
+        uintptr_t end;
+        nbp_mapped_file each = parse_mapping(line, &end);
+        is_found = address ? each.start <= address && address < end
+                           : each.device == file->device && each.inode == file->inode;
+        *file = is_found ? each : *file;
+    }
+    free(line);
+    fclose(maps);
+    errno = 0;
+    return is_found;
+}
+
+bool nbp_mapped_file_at(const void *address, nbp_mapped_file *file) {
+    return find_mapping(getpid(), (uintptr_t)address, file) && find_mapping(getpid(), 0, file);
+}
+
+bool nbp_mapped_file_find(int process_id, nbp_mapped_file *file) {
+    return find_mapping(process_id, 0, file);
+}

@@ -1,0 +1,47 @@
+/* What Linux says of another process. Any thread, no GIL. Follows proc_pid_stat(5). */
+#ifndef NBP_TRACER_LINUX_PROCESS_H
+#define NBP_TRACER_LINUX_PROCESS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    int parent_id;
+    bool is_runnable; /* its main thread is */
+    bool has_ended;   /* and waits to be reaped */
+    bool is_fork;     /* it has not called exec since it was forked */
+    long thread_count;
+    uint64_t start_time;    /* tells it from a later process with the same id */
+    uint64_t stack_address; /* kept by a fork, and drawn anew by exec */
+    uint64_t program;       /* a hash, which exec changes */
+    int64_t resident_bytes;
+    int64_t reaped_cpu_ns; /* of its descendants */
+} nbp_process_status;
+
+/* False once it is gone. */
+bool nbp_process_read(int process_id, nbp_process_status *status);
+
+/* Of all its threads, since it began. Negative once it is gone. */
+int64_t nbp_process_used_ns(int process_id);
+
+/* The most that it has had resident since its last exec. 0 where that is not known. */
+int64_t nbp_process_peak_bytes(int process_id);
+
+/* Its arguments with spaces between them, as far as they fit. They need not be UTF-8. */
+void nbp_process_command(int process_id, char *text, size_t size_bytes);
+
+/* The first mapping of an executable or a library. */
+typedef struct {
+    uint64_t device, inode;
+    uintptr_t start;
+} nbp_mapped_file;
+
+/* The file that this process has mapped at `address`. */
+bool nbp_mapped_file_at(const void *address, nbp_mapped_file *file);
+
+/* Sets `file->start` to where that process has the same file. False if it has not, or if the system
+ * does not say: then errno is EACCES where it forbids the asking. */
+bool nbp_mapped_file_find(int process_id, nbp_mapped_file *file);
+
+#endif

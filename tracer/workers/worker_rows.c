@@ -1,0 +1,242 @@
+#include "tracer/workers/worker_rows.h"
+
+#include "tracer/profile/line_index.h"
+
+#include <stdlib.h>
+
+nbp_worker_function nbp_worker_function_of(const nbp_worker_results *results, uint32_t frame) {
+    const nbp_worker_code *code = nbp_worker_code_of(results->log, frame);
+    const nbp_plan *plan = results->plans[code - results->log->codes.items];
+    bool is_top_level = plan && plan->is_top_level;
+    /* Pickled code that was not found among the user's is a library's closure. */
+    return (nbp_worker_function){.name = is_top_level ? "<cell>" : code->name,
+                                 .file = plan && plan->file ? plan->file : code->file,
+                                 .plan = plan,
+                                 .line = is_top_level ? 1 : code->first_line,
+                                 .is_own = code->is_own &&
+                                           (plan || strcmp(code->file, NBP_PICKLED_FILE) != 0)};
+}
+
+bool nbp_worker_rows_add_processes(nbp_profile *profile, const nbp_worker_log *log) {
+    for (size_t at = 0; at < log->processes.count; at++) {
+        const nbp_worker_process *process = &log->processes.items[at];
+        nbp_worker_row *row = process->is_new || process->cpu_ns || process->busy_ns
+                                  ? nbp_profile_add(profile, workers)
+                                  : NULL;
+        if (row) {
+            row->pid = process->id;
+            row->command = nbp_profile_keep(profile, process->command);
+            row->host = nbp_profile_keep(profile, process->host);
+            row->cpu_ns = process->cpu_ns;
+            row->peak_resident_bytes = process->peak_bytes ? process->peak_bytes : NBP_NONE;
+            row->busy_ns = process->busy_ns;
+        }
+    }
+    return !profile->incomplete;
+}
+
+/* With the profile's strings. Its file is NULL for a library's frame. A line that is not traced has
+ * no source yet, and Python's number. */
+static nbp_source_row line_of(nbp_profile *profile, const nbp_worker_results *results,
+                              uint32_t number) {
+    nbp_worker_function function = nbp_worker_function_of(results, number);
+    if (!function.is_own) {
+        return (nbp_source_row){0};
+    }
+    const nbp_worker_frame *frame = nbp_worker_frame_at(results->log, number);
+    const nbp_unit *unit = nbp_plan_unit(function.plan, frame->unit);
+    nbp_source_row line = {.file = function.file, .text = "", .line = frame->location.line};
+    if (unit && unit->row != NBP_NOWHERE) {
+        line = results->sources->rows.items[unit->row];
+    } else if (function.plan) {
+        return (nbp_source_row){0}; /* it has not begun */
+    }
+    line.file = nbp_profile_keep(profile, line.file);
+    line.text = nbp_profile_keep(profile, line.text);
+    return line.line > 0 ? line : (nbp_source_row){0};
+}
+
+static void add_to_inner_line(nbp_profile *profile, nbp_map *index, const nbp_source_row *line,
+                              int64_t ns) {
+    uint64_t key = nbp_line_key(line->file, line->line), found = nbp_map_get(index, key);
+    nbp_line_row *row =
+        found ? &profile->inner_lines.items[found - 1] : nbp_profile_add(profile, inner_lines);
+    if (row && !found) {
+        row->file = line->file;
+        row->source = line->text;
+        row->line = line->line;
+        nbp_set_never_entered(&row->figures);
+        profile->incomplete |= !nbp_map_put(index, key, profile->inner_lines.count);
+    }
+    if (row) {
+        row->figures.worker_ns = nbp_plus(row->figures.worker_ns, ns);
+    }
+}
+
+/* As with self_ns, the time goes to the innermost line of own code, and to the innermost traced
+ * one. */
+bool nbp_worker_rows_add_lines(nbp_profile *profile, const nbp_worker_results *results) {
+    const nbp_worker_log *log = results->log;
+    nbp_map traced = {0}, inner = {0};
+    int64_t *ns = calloc(log->frames.count + 1, sizeof *ns);
+    bool ok = ns && nbp_index_lines(&traced, profile->lines.items, profile->lines.count) &&
+              nbp_index_lines(&inner, profile->inner_lines.items, profile->inner_lines.count);
+    for (size_t at = 0; ok && at < log->times.count; at++) {
+        ns[nbp_worker_frame_at(log, log->times.items[at].frame)->blamed] += log->times.items[at].ns;
+    }
+    for (uint32_t stack = 1; ok && stack <= log->frames.count; stack++) {
+        bool is_innermost = true;
+        for (uint32_t frame = ns[stack] ? stack : 0; frame;
+             frame = nbp_worker_frame_at(log, frame)->parent) {
+            nbp_source_row line = line_of(profile, results, frame);
+            uint64_t found =
+                line.file ? nbp_map_get(&traced, nbp_line_key(line.file, line.line)) : 0;
+            if (found) {
+                nbp_figures *figures = &profile->lines.items[found - 1].figures;
+                figures->worker_ns = nbp_plus(figures->worker_ns, ns[stack]);
+                break;
+            }
+            if (line.file && is_innermost) {
+                add_to_inner_line(profile, &inner, &line, ns[stack]);
+                is_innermost = false;
+            }
+        }
+    }
+    nbp_sort_inner_lines(profile);
+    nbp_map_free(&traced);
+    nbp_map_free(&inner);
+    free(ns);
+    return ok && !profile->incomplete;
+}
+
+typedef struct {
+    nbp_profile *profile;
+    const nbp_worker_results *results;
+    nbp_map frames; /* by what is in a row of the profile's frames, to its index plus one */
+} grafter;
+
+/* Hangs the own frames of the stack that ends in `number` below `waiter`. Returns the innermost. */
+static int64_t graft(grafter *self, int64_t waiter, uint32_t number, uint32_t callee) {
+    if (!number) {
+        return waiter;
+    }
+    nbp_profile *profile = self->profile;
+    const nbp_worker_frame *frame = nbp_worker_frame_at(self->results->log, number);
+    int64_t parent = graft(self, waiter, frame->parent, number);
+    nbp_source_row line = line_of(profile, self->results, number);
+    if (!line.file) {
+        return parent;
+    }
+    nbp_worker_function called =
+        callee ? nbp_worker_function_of(self->results, callee) : (nbp_worker_function){0};
+    nbp_frame_row wanted = {
+        .parent = parent,
+        .file = line.file,
+        .source = line.text,
+        .function = nbp_profile_keep(profile, nbp_worker_function_of(self->results, number).name),
+        .line = line.line,
+        .cell = NBP_NONE,
+        .column = nbp_larger(frame->location.column, NBP_NONE),
+        .end_column = nbp_larger(frame->location.end_column, NBP_NONE),
+        .callee = called.is_own ? NULL : nbp_profile_keep(profile, called.name),
+        .callee_file = called.is_own ? NULL : nbp_profile_keep(profile, called.file),
+        .in_worker = 1};
+    uint64_t key = nbp_map_mix(nbp_line_key(line.file, line.line), (uint64_t)parent);
+    key = nbp_map_mix(nbp_map_mix(key, (uintptr_t)wanted.function), (uintptr_t)wanted.callee);
+    key = nbp_map_mix(key, nbp_map_pair((uint32_t)wanted.column, (uint32_t)wanted.end_column));
+    if (!nbp_map_get(&self->frames, key)) {
+        nbp_frame_row *row = nbp_profile_add(profile, frames);
+        if (row) {
+            *row = wanted;
+            profile->incomplete |= !nbp_map_put(&self->frames, key, profile->frames.count);
+        }
+    }
+    return (int64_t)nbp_map_get(&self->frames, key) - 1;
+}
+
+/* What the workers of a cluster did over the whole run. */
+typedef struct {
+    int64_t *stack_ns; /* by blamed frame */
+    int64_t all_ns, busy_ns, count;
+} cluster_work;
+
+static cluster_work cluster_work_of(const nbp_worker_log *log) {
+    cluster_work work = {.stack_ns = calloc(log->frames.count + 1, sizeof *work.stack_ns)};
+    for (size_t at = 0; work.stack_ns && at < log->times.count; at++) {
+        const nbp_worker_time *time = &log->times.items[at];
+        if (log->processes.items[time->process - 1].host) {
+            work.stack_ns[nbp_worker_frame_at(log, time->frame)->blamed] += time->ns;
+            work.all_ns += time->ns;
+        }
+    }
+    for (size_t at = 0; at < log->processes.count; at++) {
+        const nbp_worker_process *process = &log->processes.items[at];
+        work.count += process->host && process->cpu_ns;
+        work.busy_ns += process->host ? process->busy_ns : 0;
+    }
+    return work;
+}
+
+/* Other machines have other clocks, so each wait is divided as the whole run's work was. */
+static void divide_among_cluster(grafter *self, size_t index, const cluster_work *work,
+                                 int64_t all_waits_ns) {
+    enum {
+        FINEST_PART = 1000
+    };
+    nbp_profile *profile = self->profile;
+    nbp_moment_row whole = profile->moments.items[index], rest = whole;
+    double busy = (double)work->busy_ns / (double)nbp_larger(all_waits_ns, 1);
+    busy = busy < (double)work->count ? busy : (double)work->count;
+    rest.workers = work->count ? work->count : NBP_NONE;
+    for (uint32_t stack = 1; stack <= self->results->log->frames.count; stack++) {
+        if (work->stack_ns[stack] <= work->all_ns / FINEST_PART) {
+            continue;
+        }
+        double part = (double)work->stack_ns[stack] / (double)work->all_ns;
+        nbp_moment_row each = rest, *added = nbp_profile_add(profile, moments);
+        each.frame = graft(self, whole.frame, stack, 0);
+        each.ns = (int64_t)((double)whole.ns * part);
+        each.samples = (int64_t)((double)whole.samples * part);
+        each.worker_ns = (int64_t)((double)each.ns * busy);
+        rest.ns -= each.ns;
+        rest.samples -= each.samples;
+        if (added) {
+            *added = each;
+        }
+    }
+    rest.worker_ns = work->count ? (int64_t)((double)rest.ns * busy) : NBP_NONE;
+    profile->moments.items[index] = rest;
+}
+
+bool nbp_worker_rows_add_moments(nbp_profile *profile, const nbp_worker_results *results,
+                                 const nbp_moment_sum *sums, double ns_per_tick) {
+    static const char *const activities[NBP_WORKERS_REMOTE + 1] = {
+        [NBP_WORKERS_START] = "start",
+        [NBP_WORKERS_PICKLE] = "pickle",
+        [NBP_WORKERS_STRAGGLE] = "straggler",
+    };
+    grafter self = {.profile = profile, .results = results};
+    cluster_work work = cluster_work_of(results->log);
+    size_t count = work.stack_ns ? profile->moments.count : 0;
+    int64_t remote_ns = 0;
+    for (size_t at = 0; at < count; at++) {
+        bool is_remote = sums[at].workers.activity == NBP_WORKERS_REMOTE;
+        remote_ns += is_remote ? profile->moments.items[at].ns : 0;
+    }
+    for (size_t at = 0; at < count; at++) {
+        const nbp_worker_wait *wait = &sums[at].workers;
+        if (wait->activity == NBP_WORKERS_REMOTE) {
+            divide_among_cluster(&self, at, &work, remote_ns);
+        } else if (sums[at].cause == NBP_MOMENT_WORKERS) {
+            nbp_moment_row *row = &profile->moments.items[at];
+            row->frame = graft(&self, row->frame, wait->stack, 0);
+            row->activity = nbp_profile_keep(profile, activities[wait->activity]);
+            row->workers = wait->count;
+            row->worker_ns = (int64_t)((double)sums[at].busy_ticks * ns_per_tick);
+        }
+    }
+    bool ok = work.stack_ns && !profile->incomplete;
+    free(work.stack_ns);
+    nbp_map_free(&self.frames);
+    return ok;
+}
