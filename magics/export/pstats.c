@@ -6,6 +6,7 @@
 
 #include "magics/export/binary.h"
 #include "magics/export/tree_walk.h"
+#include "tracer/profile/figures.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -24,6 +25,7 @@ typedef struct {
 typedef struct {
     size_t same_as; /* the first function with this file, line and name, which a dict needs */
     size_t first_edge, open_count;
+    bool is_entered; /* by the profiled process */
     figures sum;
 } entry;
 
@@ -60,9 +62,9 @@ static bool add_entries(graph *self) {
     return done;
 }
 
-/* The edge by which `path` was called. NULL for a root, and when memory runs out. */
+/* The edge by which `path` was called. NULL for a root, in a worker, and when memory runs out. */
 static edge *edge_into(graph *self, const nbp_call_path_row *path) {
-    if (path->parent == NBP_NONE || self->failed) {
+    if (path->parent == NBP_NONE || nbp_is_of_worker(path) || self->failed) {
         return NULL;
     }
     size_t callee = self->entries[path->function].same_as;
@@ -91,6 +93,7 @@ static void enter_path(void *context, size_t at) {
     const nbp_call_path_row *path = &self->profile->call_paths.items[at];
     entry *callee = &self->entries[path->function];
     int64_t calls = nbp_or_zero(path->calls);
+    self->entries[callee->same_as].is_entered |= !nbp_is_of_worker(path);
     if (callee->open_count++) {
         self->entries[callee->same_as].sum.recursive_calls += calls;
     }
@@ -172,7 +175,8 @@ static void add_dict(nbp_text *out, const graph *self) {
     const nbp_function_row *rows = self->profile->functions.items;
     nbp_text_add(out, "{");
     for (size_t at = 0; at < self->profile->functions.count; at++) {
-        if (self->entries[at].same_as != at) {
+        bool is_only_in_workers = rows[at].figures.worker_ns > 0 && !self->entries[at].is_entered;
+        if (self->entries[at].same_as != at || is_only_in_workers) {
             continue;
         }
         add_key(out, &rows[at]);

@@ -77,6 +77,11 @@ static inline int64_t nbp_portion(int64_t amount, int64_t part, int64_t whole) {
     return scaled < (double)amount ? (int64_t)scaled : amount;
 }
 
+/* Its times are then that worker's, and no part of its function's self_ns or total_ns. */
+static inline bool nbp_is_of_worker(const nbp_call_path_row *path) {
+    return path->pid != NBP_NONE;
+}
+
 /* A root has an empty path, and the row for ops outside any module has "-". */
 static inline bool nbp_has_path(const nbp_layer_row *layer) {
     return layer->path && *layer->path && strcmp(layer->path, "-") != 0;

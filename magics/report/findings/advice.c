@@ -57,10 +57,19 @@ static const rule rules[] = {
      .advice = "The loop stands still while its " NBP_CODE(
          "DataLoader") " loads each batch. Set " NBP_CODE("num_workers") ", so that other "
                                                                          "processes load ahead."},
+    {OF(WORKERS), .sign = nbp_workers_start,
+     .advice = "Starting the workers takes longer than their work. Keep one pool and use it again. "
+               "For a " NBP_CODE("DataLoader") ", set " NBP_CODE("persistent_workers=True") "."},
+    {OF(WORKERS), .sign = nbp_workers_pickle,
+     .advice = "Moving the data takes longer than the work. Send the workers less, such as an "
+               "index or a file's name, and return less."},
     {OF(BLOCKED) | OF(WORKERS), .library = "*/torch/*", .is_for_callers = true,
      .sign = nbp_loader_waits,
      .advice = "The " NBP_CODE("DataLoader") " cannot keep up with the loop. Raise " NBP_CODE(
          "num_workers") " if cores are free, or make each item cheaper to load."},
+    {OF(WORKERS), .sign = nbp_worker_straggles,
+     .advice = "The other workers wait for the last one. Split the work into smaller tasks, as "
+               "with " NBP_CODE("chunksize=1") ", and start the longest first."},
     {OF(CPU) | OF(UNKNOWN), .sign = nbp_is_quick_and_frequent,
      .advice = "The line is quick, but runs very often. Try one array operation in place of the "
                "loop, or a cache."},

@@ -69,7 +69,9 @@ static size_t *add_frames(nbp_costs *costs) {
         }
         costs->line_of_frame.items[at] = index;
         nbp_line_costs *line = &costs->lines.items[index];
-        traced[at] = line->is_traced ? index : frame->parent >= 0 ? traced[frame->parent] : 0;
+        traced[at] = line->is_traced && frame->in_worker <= 0 ? index
+                     : frame->parent >= 0                     ? traced[frame->parent]
+                                                              : 0;
         if (line->frame == NBP_NONE) {
             line->frame = (int64_t)at;
             line->traced = traced[at];
@@ -214,6 +216,7 @@ void nbp_costs_build(nbp_costs *costs, const nbp_profile *profile) {
     costs->profile = profile;
     costs->run_ns = nbp_minus(profile->wall_ns, profile->overhead_ns);
     costs->is_divided = true;
+    costs->failed = !nbp_line_waits_build(&costs->worker_waits, profile);
     if (!nbp_costs_add(costs)) {
         return;
     }
@@ -230,6 +233,7 @@ void nbp_costs_build(nbp_costs *costs, const nbp_profile *profile) {
 void nbp_costs_free(nbp_costs *costs) {
     nbp_array_free(&costs->lines);
     nbp_array_free(&costs->line_of_frame);
+    nbp_array_free(&costs->worker_waits);
     nbp_map_free(&costs->files);
     nbp_map_free(&costs->by_file_and_line);
 }

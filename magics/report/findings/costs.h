@@ -5,7 +5,7 @@
 #define NBP_MAGICS_REPORT_FINDINGS_COSTS_H
 
 #include "magics/report/findings/causes.h"
-#include "tracer/profile/figures.h"
+#include "magics/report/findings/worker_waits.h"
 
 enum {
     NBP_FEWEST_SAMPLES = 3 /* fewer on one line may be chance */
@@ -37,6 +37,7 @@ typedef struct {
     NBP_ARRAY(nbp_line_costs) lines; /* the first has the time that is on no line */
     NBP_ARRAY(size_t) line_of_frame; /* for each of the profile's frames, an index in `lines` */
     nbp_map files, by_file_and_line;
+    nbp_line_waits worker_waits;
     size_t waiter; /* the line that waited longest for a device, or 0 */
     int64_t longest_wait_ns;
     int64_t launches, device_ns; /* of the whole profile */

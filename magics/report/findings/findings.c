@@ -15,15 +15,25 @@ typedef struct {
 
 typedef NBP_ARRAY(candidate) candidates;
 
+/* A line of the workers comes before the line that waits for them, unless it took far less. */
+static int64_t weight_of(const nbp_profile *profile, const nbp_cost *cost) {
+    enum {
+        WORKER_WEIGHT = 10
+    };
+    const nbp_frame_row *frame = cost->moment ? nbp_frame_at(profile, cost->moment->frame) : NULL;
+    return frame && frame->in_worker > 0 ? cost->ns : cost->ns / WORKER_WEIGHT + (cost->ns > 0);
+}
+
 static void pool(nbp_costs *costs, nbp_found cause) {
     nbp_cost *top = &costs->lines.items[0].by_cause[cause], sum = *top;
     int64_t top_ns = 0; /* any line is better than none */
     top->ns = 0;
     for (size_t at = 1; at < costs->lines.count; at++) {
         nbp_cost *cost = &costs->lines.items[at].by_cause[cause];
-        if (cost->ns > top_ns) {
+        int64_t ns = weight_of(costs->profile, cost);
+        if (ns > top_ns) {
             top = cost;
-            top_ns = cost->ns;
+            top_ns = ns;
         }
         sum.ns = nbp_plus(sum.ns, cost->ns);
         sum.samples = nbp_plus(sum.samples, cost->samples);

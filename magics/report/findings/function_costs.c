@@ -24,7 +24,9 @@ static int64_t find_entries(const nbp_profile *profile, path_blame *paths) {
         bool is_inner = parent && !is_own && is_entry(&functions[parent->entry]);
         paths[at] = (path_blame){is_inner ? parent->entry : path->function,
                                  is_own || (parent && parent->is_under_own_code)};
-        own_ns = paths[at].is_under_own_code ? nbp_plus(own_ns, path->self_ns) : own_ns;
+        own_ns = paths[at].is_under_own_code && !nbp_is_of_worker(path)
+                     ? nbp_plus(own_ns, path->self_ns)
+                     : own_ns;
     }
     return own_ns;
 }
@@ -40,7 +42,7 @@ static void blame(const nbp_costs *costs, int64_t *blamed_ns, path_blame *paths)
     bool own_only = find_entries(profile, paths) > costs->run_ns / 2;
     for (size_t at = 0; at < profile->call_paths.count; at++) {
         const nbp_call_path_row *path = &profile->call_paths.items[at];
-        if (!own_only || paths[at].is_under_own_code) {
+        if (!nbp_is_of_worker(path) && (!own_only || paths[at].is_under_own_code)) {
             int64_t *sum_ns = &blamed_ns[paths[at].entry];
             *sum_ns = nbp_plus(*sum_ns,
                                on_host(&profile->functions.items[path->function], path->self_ns));

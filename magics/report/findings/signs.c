@@ -238,6 +238,24 @@ SIGN(nbp_loader_loads) {
     return is_in_loader(frame) && frame != evidence->frame;
 }
 
+static nbp_line_wait wait_of(const nbp_evidence *evidence) {
+    const nbp_line_wait *wait =
+        nbp_line_wait_of(&evidence->costs->worker_waits, evidence->profile, evidence->frame);
+    return wait ? *wait : (nbp_line_wait){0};
+}
+
+SIGN(nbp_workers_start) {
+    return wait_of(evidence).starting_ns > wait_of(evidence).ns / 2;
+}
+
+SIGN(nbp_workers_pickle) {
+    return wait_of(evidence).pickling_ns > wait_of(evidence).ns / 2;
+}
+
+SIGN(nbp_worker_straggles) {
+    return wait_of(evidence).straggling_ns > wait_of(evidence).ns / 2;
+}
+
 static int64_t busiest_device_ns(const nbp_profile *profile) {
     int64_t busy_ns = NBP_NONE;
     for (size_t at = 0; at < profile->devices.count; at++) {

@@ -82,6 +82,9 @@ static void add_facts(nbp_text *text, const nbp_evidence *evidence) {
     const nbp_costs *costs = evidence->costs;
     if (evidence->cause == NBP_FOUND_DEVICE) {
         add_device_facts(text, evidence);
+    } else if (evidence->cause == NBP_FOUND_WORKERS && costs->worker_waits.count) {
+        nbp_describe_line_wait(
+            text, nbp_line_wait_of(&costs->worker_waits, evidence->profile, evidence->frame));
     } else if (evidence->cause == NBP_FOUND_LAUNCHES && costs->launches > 0) {
         nbp_text_format(text, " The run's %s launches gave the device only %s of work each.",
                         nbp_as_count(costs->launches).text,

@@ -11,6 +11,7 @@ const nbp_slice nbp_slice_table[NBP_SLICE_COUNT] = {
     [NBP_SLICE_GIL] = {"gil", "GIL", "queueing for the GIL"},
     [NBP_SLICE_NO_CORE] = {"no_core", "", "waiting for a free core"},
     [NBP_SLICE_BLOCKED] = {"blocked", "blocked", "blocked"},
+    [NBP_SLICE_WORKERS] = {"workers", "workers", "waiting for worker processes"},
     [NBP_SLICE_DEVICE] = {"device", "device", "waiting for the device"},
     [NBP_SLICE_AWAIT] = {"await", "await", "suspended in await"},
     [NBP_SLICE_OUTPUT] = {"output", "output", "showing outputs"},

@@ -28,7 +28,7 @@ static bool find_own_code(const nbp_profile *profile, path_notes *notes) {
         notes[at].leads_to_own_code = function->is_own > 0 || nbp_is_top_level(function);
         notes[at].is_under_own_code = notes[at].leads_to_own_code ||
                                       (path->parent >= 0 && notes[path->parent].is_under_own_code);
-        has_any |= notes[at].leads_to_own_code;
+        has_any |= notes[at].leads_to_own_code && !nbp_is_of_worker(path);
     }
     return has_any;
 }
@@ -38,6 +38,9 @@ static void take_waits_from_paths(nbp_busy_calls *calls, const nbp_profile *prof
     for (size_t at = profile->call_paths.count; at-- > 0;) {
         const nbp_call_path_row *path = &profile->call_paths.items[at];
         nbp_busy_path *busy = &calls->paths[at];
+        if (nbp_is_of_worker(path)) {
+            continue;
+        }
         if (!notes[at].is_under_own_code && waits(&profile->functions.items[path->function])) {
             notes[at].idle_ns = nbp_plus(notes[at].idle_ns, busy->self_ns);
             busy->self_ns = 0;
@@ -58,6 +61,9 @@ static void take_waits_from_functions(nbp_busy_calls *calls, const nbp_profile *
         const nbp_call_path_row *path = &profile->call_paths.items[at];
         nbp_busy_path *busy = &calls->paths[at];
         nbp_busy_function *function = &calls->functions[path->function];
+        if (nbp_is_of_worker(path)) {
+            continue;
+        }
         if (busy->is_idle || (path->parent >= 0 && calls->paths[path->parent].is_idle)) {
             *busy = (nbp_busy_path){.is_idle = true};
             function->is_idle = true;
@@ -78,7 +84,11 @@ static void take_waits_from_functions(nbp_busy_calls *calls, const nbp_profile *
     }
     for (size_t at = 0; at < profile->call_paths.count; at++) {
         calls->functions[profile->call_paths.items[at].function].is_idle &=
-            calls->paths[at].is_idle;
+            calls->paths[at].is_idle || nbp_is_of_worker(&profile->call_paths.items[at]);
+    }
+    for (size_t at = 0; at < profile->functions.count; at++) {
+        calls->functions[at].is_idle &=
+            calls->functions[at].worker_self_ns <= nbp_run_ns(profile) / 100;
     }
 }
 
@@ -111,7 +121,13 @@ bool nbp_busy_calls_build(nbp_busy_calls *calls, const nbp_profile *profile) {
     }
     for (size_t at = 0; ok && at < profile->call_paths.count; at++) {
         const nbp_call_path_row *path = &profile->call_paths.items[at];
-        calls->paths[at] = (nbp_busy_path){.self_ns = path->self_ns, .total_ns = path->total_ns};
+        int64_t *worker_self_ns = &calls->functions[path->function].worker_self_ns;
+        if (nbp_is_of_worker(path)) {
+            *worker_self_ns = nbp_plus(*worker_self_ns, path->self_ns);
+        } else {
+            calls->paths[at] =
+                (nbp_busy_path){.self_ns = path->self_ns, .total_ns = path->total_ns};
+        }
     }
     if (ok && find_own_code(profile, notes)) {
         take_waits_from_paths(calls, profile, notes);

@@ -10,12 +10,13 @@
 typedef struct {
     nbp_function_row row;
     nbp_slices total_slices; /* the causes of its total time */
+    int64_t worker_self_ns;  /* its worker_ns, without what it called */
     bool is_idle;            /* all its calls did was to idle, so a report leaves it out */
 } nbp_busy_function;
 
 typedef struct {
-    int64_t self_ns, total_ns;
-    bool is_idle; /* as is every path below it */
+    int64_t self_ns, total_ns; /* 0 for a worker's path */
+    bool is_idle;              /* as is every path below it */
 } nbp_busy_path;
 
 typedef struct {

@@ -1,4 +1,4 @@
-/* The call tree, as a flame graph. Only HTML has it. */
+/* The call tree as a flame graph, and another for the workers. Only HTML has it. */
 #include <stdlib.h>
 
 #include "magics/report/format/ranking.h"
@@ -7,7 +7,7 @@
 
 enum {
     MOST_FRAMES = 250,
-    MOST_FRAMES_WITH_LAYERS = 80, /* which need the room more */
+    FEWER_FRAMES = 80, /* for workers, and beside layers, which need the room more */
 };
 
 /* The call paths that differ only in their calling lines. Frame 0 holds the roots. */
@@ -19,13 +19,14 @@ typedef struct {
 } frame;
 
 /* Returns how many frames there are, or 0 when memory runs out. */
-static size_t merge_paths(const nbp_totals *totals, frame *frames, size_t *frame_of_path) {
+static size_t merge_paths(const nbp_totals *totals, bool of_workers, frame *frames,
+                          size_t *frame_of_path) {
     const nbp_profile *profile = totals->profile;
     nbp_map seen = {0};
     size_t count = 1;
     for (size_t at = 0; count && at < profile->call_paths.count; at++) {
         const nbp_call_path_row *path = &profile->call_paths.items[at];
-        if (totals->calls.paths[at].is_idle) {
+        if (totals->calls.paths[at].is_idle || nbp_is_of_worker(path) != of_workers) {
             continue;
         }
         size_t parent = path->parent < 0 ? 0 : frame_of_path[path->parent];
@@ -42,7 +43,8 @@ static size_t merge_paths(const nbp_totals *totals, frame *frames, size_t *frame
                 (frame){.parent = parent, .depth = frames[parent].depth + 1, .function = function};
             count = nbp_map_put(&seen, key, found) ? count + 1 : 0;
         }
-        frames[found].total_ns = nbp_plus(frames[found].total_ns, totals->calls.paths[at].total_ns);
+        frames[found].total_ns = nbp_plus(
+            frames[found].total_ns, of_workers ? path->total_ns : totals->calls.paths[at].total_ns);
         frame_of_path[at] = found;
     }
     nbp_map_free(&seen);
@@ -60,7 +62,8 @@ static void widen_parents(frame *frames, size_t count) {
 }
 
 /* The widest frames, from left to right. A parent is as wide as any child, and ranks before it. */
-static void draw(nbp_writer *writer, frame *frames, size_t count, size_t most_frames) {
+static void draw(nbp_writer *writer, frame *frames, size_t count, size_t most_frames,
+                 const char *title) {
     nbp_ranked *widest = nbp_scratch(writer, count, sizeof *widest);
     if (!widest) {
         return;
@@ -79,27 +82,35 @@ static void draw(nbp_writer *writer, frame *frames, size_t count, size_t most_fr
                       next->function->is_own > 0 ? NBP_SPAN_OWN : NBP_SPAN_LIBRARY,
                       next->function->name);
     }
-    nbp_write_chart(writer, &chart, "flame", "Flame graph",
+    nbp_write_chart(writer, &chart, "flame", title,
                     drawn == count - 1 ? "Your code is in bold."
                                        : "Your code is in bold. The shortest calls are left out; "
                                          "the speedscope export has them all.");
     free(widest);
 }
 
-void nbp_write_flame_graph(nbp_writer *writer, const nbp_totals *totals) {
-    if (!nbp_writes_html(writer)) {
-        return;
-    }
+static void write_graph(nbp_writer *writer, const nbp_totals *totals, bool of_workers) {
     size_t path_count = totals->profile->call_paths.count;
     frame *frames = nbp_scratch(writer, path_count + 1, sizeof *frames);
     size_t *frame_of_path = nbp_scratch(writer, path_count, sizeof *frame_of_path);
-    size_t count = frames && frame_of_path ? merge_paths(totals, frames, frame_of_path) : 0;
+    size_t count =
+        frames && frame_of_path ? merge_paths(totals, of_workers, frames, frame_of_path) : 0;
     writer->out->failed |= !count;
-    if (count > 2) {
+    if (count > 1) {
         widen_parents(frames, count);
+    }
+    if (of_workers ? count > 1 && frames[0].total_ns > totals->run_ns / 20 : count > 2) {
         draw(writer, frames, count,
-             totals->profile->layers.count ? MOST_FRAMES_WITH_LAYERS : MOST_FRAMES);
+             of_workers || totals->profile->layers.count ? FEWER_FRAMES : MOST_FRAMES,
+             of_workers ? "Flame graph of the workers, summed over them" : "Flame graph");
     }
     free(frames);
     free(frame_of_path);
+}
+
+void nbp_write_flame_graph(nbp_writer *writer, const nbp_totals *totals) {
+    if (nbp_writes_html(writer)) {
+        write_graph(writer, totals, false);
+        write_graph(writer, totals, true);
+    }
 }

@@ -42,6 +42,11 @@ static void rank_by(view *self, nbp_report_order order) {
             order == NBP_BY_DEFAULT && goes_by_total(row, order) ? NBP_BY_TOTAL : order;
         self->ranked[self->count] = (nbp_ranked){nbp_order_key(own, &row->figures, row->calls),
                                                  order == NBP_BY_NAME ? row->name : NULL, at};
+        if (order == NBP_BY_DEFAULT) {
+            int64_t *key = &self->ranked[self->count].key;
+            *key = nbp_larger(*key, row->is_own > 0 ? row->figures.worker_ns
+                                                    : self->functions[at].worker_self_ns);
+        }
         self->count += !self->functions[at].is_idle;
     }
     nbp_rank(self->ranked, self->count);

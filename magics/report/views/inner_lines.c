@@ -17,6 +17,9 @@ static nbp_row *add_row(nbp_sheet *sheet, nbp_row_kind kind, const nbp_elapsed_l
     nbp_row *row = nbp_sheet_add(sheet, kind, *source ? source : "# no source");
     row->values[column] = line->ns;
     row->values[NBP_COLUMN_AWAIT] = line->row ? line->row->figures.await_ns : NBP_NONE;
+    if (line->row && line->row->figures.worker_ns > 0) {
+        row->values[NBP_COLUMN_WORKER] = line->row->figures.worker_ns;
+    }
     nbp_fill_share(row, sheet, line->ns, &line->slices);
     return row;
 }

@@ -140,14 +140,15 @@ static void add_fold(view *self, size_t first, size_t end) {
 }
 
 static int64_t heat(const nbp_line_row *line) {
-    int64_t host_ns = nbp_larger(line->figures.total_ns, line->figures.self_ns);
+    int64_t host_ns = nbp_larger(nbp_larger(line->figures.total_ns, line->figures.self_ns),
+                                 line->figures.worker_ns);
     return nbp_larger(nbp_larger(host_ns, line->figures.await_ns), line->figures.device_ns);
 }
 
 /* Without what it called: a few lines picked by `heat` would all be callers of the slow one. */
 static int64_t own_heat(const nbp_line_row *line) {
     return nbp_larger(nbp_larger(line->figures.self_ns, line->figures.await_ns),
-                      line->figures.self_device_ns);
+                      nbp_larger(line->figures.self_device_ns, line->figures.worker_ns));
 }
 
 static void choose_lines(view *self, const nbp_ranked *hottest, bool *is_shown) {

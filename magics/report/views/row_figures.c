@@ -11,6 +11,9 @@ void nbp_fill_figures(nbp_row *row, const nbp_totals *totals, const nbp_figures 
     if (figures->self_ns <= 0) {
         row->values[NBP_COLUMN_ERROR] = NBP_NONE;
     }
+    if (figures->worker_ns <= totals->whole_ns / 200) {
+        row->values[NBP_COLUMN_WORKER] = NBP_NONE;
+    }
     if (!totals->has_device_work) {
         row->values[NBP_COLUMN_WAIT] = row->values[NBP_COLUMN_DEVICE] = NBP_NONE;
     }
@@ -19,7 +22,8 @@ void nbp_fill_figures(nbp_row *row, const nbp_totals *totals, const nbp_figures 
         nbp_larger(nbp_larger(figures->self_ns, figures->total_ns), figures->await_ns);
     if (figures->self_device_ns > totals->whole_ns / 4) {
         row->tone = NBP_TONE_HOT;
-    } else if (nbp_larger(host_ns, figures->device_ns) < totals->whole_ns / 100) {
+    } else if (nbp_larger(nbp_larger(host_ns, figures->worker_ns), figures->device_ns) <
+               totals->whole_ns / 100) {
         row->tone = NBP_TONE_COLD;
     }
 }
