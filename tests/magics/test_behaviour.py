@@ -119,7 +119,8 @@ def test_only_the_cells_calls_are_listed(nb):
 def test_a_forked_child_runs_on_and_is_noted(nb):
     body = "def cube(n):\n    return n ** 3\nwith mp.get_context('fork').Pool(2) as pool:\n    cubes = pool.map(cube, [1, 2])"
     assert nb.run(f"%%profile\n%%line_profile\nimport multiprocessing as mp\n{body}\ncubes").result == "[1, 8]"
-    assert any("Child processes" in note for note in nb.last("notes"))
+    assert "Calls in child processes are not counted." in nb.last("notes")
+    assert nb.by_line("hits")[5] is None
 
 
 def test_options_complete_on_tab(nb):

@@ -23,6 +23,6 @@ def test_the_results():
     profile = nbprof.load(SAMPLE)
     methods = {"save", "export", "to_dict", "to_pandas"}
     figures = {"wall_ns", "overhead_ns", "output_ns", "rank"}
-    assert public(profile) == {"findings", "notes", "per_rank", "inner_lines"} | figures | TABLES | methods
+    assert public(profile) == {"findings", "notes", "per_rank", "inner_lines", "workers"} | figures | TABLES | methods
     assert public(profile.findings[0]) == {"cause", "file", "cell", "line", "source", "ns", "share", "text", "advice"}
     assert public(nbprof.diff(profile, profile)) == {"before_ns", "after_ns", "verdict", "inner_lines"} | TABLES
