@@ -220,9 +220,9 @@ ADVISED = {
         "for batch in loader(4):\n    pass",
     ),
     "a starved loader": Case(
-        "blocked",
-        LOADER.format(mark=""),
-        "for batch in tqdm(loader(1)):  # here\n    pass",
+        "workers",
+        LOADER.format(mark="  # here"),
+        "for batch in tqdm(loader(1)):\n    pass",
         "Raise `num_workers`",
         "for batch in tqdm(loader(4)):\n    pass",
     ),
