@@ -26,7 +26,7 @@ endif()
 
 find_package(Python 3.11 COMPONENTS Interpreter Development.Module)
 if(NOT Python_Interpreter_FOUND OR NOT Python_INTERPRETER_ID MATCHES "Python|Anaconda")
-  message(FATAL_ERROR "nbprof needs CPython 3.11 to 3.14.")
+  message(FATAL_ERROR "nbprof needs CPython 3.11 to 3.15.")
 elseif(NOT Python_Development.Module_FOUND)
   message(FATAL_ERROR "nbprof needs Python's headers. On Debian or Ubuntu:\n"
                       "  apt-get install python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}-dev")

@@ -1,7 +1,7 @@
 # The core tests on the supported versions of Python and IPython. A pair is written PYTHON:IPYTHON.
 
 # Each version is in some pair. 3.12:7.34 is Colab's.
-matrix_pairs=(3.11:7.34 3.12:7.34 3.13:8 3.14:9)
+matrix_pairs=(3.11:7.34 3.12:7.34 3.13:8 3.14:9 3.15:9)
 
 # Takes a pair, then arguments for pytest.
 test_pair() {
@@ -25,6 +25,15 @@ run_cpython() {
   # Without its tests there is nothing to compare, which must not pass.
   python -c 'import test.test_generators'
   NBPROF_ALL_MODULES=1 python -m pytest tests/cpython "${@:2}"
+}
+
+# What depends on the version of Python, in a run that is short enough for CI. The tests run without the JIT, and those of
+# counts and samples again with it.
+run_newest() {
+  use_python 3.15
+  set_up "" tests/requirements-newest.txt
+  parallel_pytest "$@" tests/tracer/test_{hits_property,hits,opcodes,jit,calls,quiet_sites,sampling,greenlets}.py \
+    tests/magics/test_lazy_imports.py tests/kernel/test_execute.py
 }
 
 run_oldest() { test_pair "${matrix_pairs[0]}" "$@"; }

@@ -28,7 +28,7 @@ find_python() {
   local check='import ensurepip, os, sys, sysconfig
 sys.exit(not os.path.exists(sysconfig.get_path("include") + "/Python.h"))'
   for minor in "$@"; do
-    for python in "python3.$minor" "${PYENV_ROOT:-$HOME/.pyenv}/versions/3.$minor".*[0-9]/bin/python; do
+    for python in "python3.$minor" "${PYENV_ROOT:-$HOME/.pyenv}/versions/3.${minor%t}".*[0-9]"${minor//[0-9]/}"/bin/python; do
       if "$python" -c "$check" 2>/dev/null; then
         echo "$python"
         return
@@ -39,13 +39,14 @@ sys.exit(not os.path.exists(sysconfig.get_path("include") + "/Python.h"))'
   return 1
 }
 
-# Prints a Python of the version given, such as 3.12: one that is installed, or else conda-forge's.
+# Prints a Python of the version given, such as 3.12 or the free-threaded 3.14t: one that is installed, or else conda-forge's.
 get_python() {
-  local prefix=$conda_python-$1
+  local prefix=$conda_python-$1 package="python=${1%t}.*=*_cp${1/./}"
+  [[ $1 != 3.1[12] ]] || package=python=$1
   if find_python "${1#3.}" 2>/dev/null; then
     return
   elif [[ -x $prefix/bin/python ]] ||
-    { command -v micromamba >/dev/null && micromamba create -y -q -p "$prefix" -c conda-forge "python=$1" python-gil >&2; }; then
+    { command -v micromamba >/dev/null && micromamba create -y -q -p "$prefix" -c conda-forge "$package" >&2; }; then
     echo "$prefix/bin/python"
   else
     say "found no Python $1 with its headers and venv. Put python$1 on the PATH, or install it with pyenv, or install micromamba"
@@ -63,7 +64,7 @@ make_venv() {
   if [[ -n ${NBPROF_PYTHON:-} ]]; then
     "$NBPROF_PYTHON" -m venv "$venv"
   elif command -v micromamba >/dev/null && micromamba create -y -q -p "$conda_python" -c conda-forge python=3.14; then
-    # conda-forge has the newest Python, and a torch without CUDA that is a fifth of the size of PyPI's.
+    # conda-forge has a torch without CUDA, though not yet for Python 3.15, that is a fifth of the size of PyPI's.
     "$conda_python/bin/python" -m venv --system-site-packages "$venv"
   else
     find_python 14 13 12 11 &>/dev/null || debian_packages python3-dev python3-venv

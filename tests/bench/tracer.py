@@ -7,9 +7,15 @@ except under `scale`. A shared core changes its speed from second to second, so 
 the plain runs just before and after it, and a figure is the median of the rounds.
 """
 
+import ctypes
+import os
+import re
+import signal
 import statistics
+import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from itertools import pairwise
 from types import FunctionType
 
@@ -143,11 +149,30 @@ def line_profiler():
     return LineProfiler(*(f for f in functions if isinstance(f, FunctionType) and f.__code__.co_filename == file))
 
 
+@contextmanager
+def attached_sampler():
+    """Python 3.15's profiling.sampling, at its default rate and on all threads. It runs in a process of its own."""
+    set_ptracer, any_process = 0x59616D61, ctypes.c_ulong(-1)  # where Yama would forbid reading a parent
+    ctypes.CDLL(None).prctl(set_ptracer, any_process, 0, 0, 0)
+    command = ["-m", "profiling.sampling", "attach", "--all-threads", str(os.getpid())]
+    with psutil.Popen([sys.executable, *command], stdout=subprocess.PIPE, text=True) as sampler:
+        # It says nothing as it starts, but from then on it sleeps between samples.
+        while sampler.num_ctx_switches().voluntary < 100 and sampler.poll() is None:
+            time.sleep(0.01)
+        try:
+            yield
+        finally:
+            sampler.send_signal(signal.SIGINT)
+        assert re.search(r"Captured [1-9]", sampler.stdout.read()), "profiling.sampling took no samples"
+
+
 PEERS = {
     "line_profiler": "_line_profiler()",
     "cProfile": "__import__('cProfile').Profile()",
     "pyinstrument": "__import__('pyinstrument').Profiler()",
 }
+if sys.version_info >= (3, 15):
+    PEERS["profiling.sampling"] = "_attached_sampler()"
 
 
 def slowdowns(cells):
@@ -329,6 +354,8 @@ def crowd():
 if __name__ == "__main__":
     run("%load_ext nbprof")
     names.update(_clock=time.perf_counter, _sleep=time.sleep, _line_profiler=line_profiler, _process=psutil.Process())
+    names.update(_attached_sampler=attached_sampler)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # the sampler would inherit an ignored one
     print(f"Python {sys.version.split()[0]}")
     parts = {part.__name__: part for part in (cost, truth, short, whole, untraced, scale, crowd)}
     for name in sys.argv[1:] or parts:

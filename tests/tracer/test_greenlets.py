@@ -157,7 +157,7 @@ def test_calls_in_the_timeline_do_not_span_a_switch(shell):
 
 @pytest.mark.parametrize("hub_exists", [False, True])
 def test_gevent_charges_nobody_for_the_wait_of_its_hub(shell, hub_exists):
-    gevent = pytest.importorskip("gevent", reason="only the newest Python's environment has gevent")
+    gevent = pytest.importorskip("gevent", reason="only the main environment has gevent")
     if hub_exists:
         gevent.sleep(0.001)
     body = """

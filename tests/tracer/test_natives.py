@@ -11,7 +11,7 @@ needs_monitoring = pytest.mark.skipif(sys.version_info < (3, 12), reason="3.11 r
 
 @needs_monitoring
 def test_numba_functions(shell):
-    pytest.importorskip("numba", reason="only the newest Python's environment has numba")
+    pytest.importorskip("numba", reason="only the main environment has numba")
     shell.run("""
 import numba, numpy as np
 @numba.njit

@@ -1,14 +1,19 @@
 #include "tracer/cpython/bytecode.h"
 
+#include "tracer/cpython/opcodes.h"
+
 #include <opcode.h>
 
-#define SINCE(minor) (PY_VERSION_HEX >= 0x03000000 + ((minor) << 16))
+#define SINCE NBP_SINCE
 
 enum {
     FORWARD = 1 << 9,
     BACKWARD = 1 << 10,
     NOT_ON = 1 << 11, /* does not go on to the next instruction */
     RESUME_AFTER_AWAIT = 3,
+    /* From Python 3.15, a generator expression takes its iterator as it is made. That part has a
+     * RESUME of its own, but Python reports no event in it, and its cost is the caller's. */
+    RESUME_BEFORE_GENERATOR = SINCE(15) ? 4 : -1,
 };
 
 static const uint16_t opcode_traits[256] = {
@@ -23,6 +28,7 @@ static const uint16_t opcode_traits[256] = {
     [JUMP_FORWARD] = FORWARD | NOT_ON | NBP_TRIVIAL,
     [JUMP_BACKWARD] = BACKWARD | NOT_ON,
     [JUMP_BACKWARD_NO_INTERRUPT] = BACKWARD | NOT_ON,
+    [EXTENDED_ARG] = NBP_UNPROBEABLE, /* where it stands alone */
     [NOP] = NBP_TRIVIAL,
     [LOAD_CONST] = NBP_TRIVIAL,
     [LOAD_FAST] = NBP_TRIVIAL,
@@ -61,10 +67,15 @@ static const uint16_t opcode_traits[256] = {
     [NOT_TAKEN] = NBP_UNPROBEABLE,
     [POP_ITER] = NBP_UNPROBEABLE,
     [LOAD_SMALL_INT] = NBP_TRIVIAL,
+    [LOAD_COMMON_CONSTANT] = NBP_TRIVIAL,
     [LOAD_FAST_BORROW] = NBP_TRIVIAL,
     [LOAD_FAST_BORROW_LOAD_FAST_BORROW] = NBP_TRIVIAL,
 #endif
 };
+
+static bool is_known(int opcode) {
+    return opcode_traits[opcode] || nbp_opcode_is_plain(opcode);
+}
 
 /* A specialised `list.append(x)` or `text += x` does the next instruction's work, and skips it. */
 static bool may_be_skipped(int opcode, int previous) {
@@ -77,21 +88,33 @@ static bool may_be_skipped(int opcode, int previous) {
                                   (opcode == STORE_FAST && previous == BINARY_OP));
 }
 
+/* The JIT writes the entry to a compiled loop over its jump's prefix, with any probe that is there.
+ * It leaves a jump alone that has a probe itself. So that prefix is an instruction of its own. */
+static bool is_prefix_of_loop(const uint8_t *bytes, size_t unit, size_t unit_count) {
+    size_t end = unit;
+    while (end + 1 < unit_count && bytes[end * 2] == EXTENDED_ARG) {
+        end++;
+    }
+    return SINCE(13) && end > unit && bytes[end * 2] == JUMP_BACKWARD;
+}
+
 /* Leaves each jump's target as a code unit. `instruction_at` maps units to instructions. */
 static bool read_instructions(nbp_flow *flow, const uint8_t *bytes, uint32_t *instruction_at) {
     int previous = NOP;
+    uint32_t argument = 0;
     for (size_t unit = 0; unit < flow->unit_count;) {
         nbp_instruction *instruction = nbp_array_push(&flow->instructions);
         if (!instruction) {
             return false;
         }
         size_t first = unit;
-        uint32_t argument = 0;
+        bool is_prefix = is_prefix_of_loop(bytes, unit, flow->unit_count);
+        argument = previous == EXTENDED_ARG ? argument : 0;
         int opcode;
         do {
             opcode = bytes[unit * 2];
             argument = argument << 8 | bytes[unit * 2 + 1];
-        } while (++unit < flow->unit_count && opcode == EXTENDED_ARG);
+        } while (++unit < flow->unit_count && opcode == EXTENDED_ARG && !is_prefix);
         while (unit < flow->unit_count && bytes[unit * 2] == CACHE) {
             unit++;
         }
@@ -99,6 +122,10 @@ static bool read_instructions(nbp_flow *flow, const uint8_t *bytes, uint32_t *in
             instruction_at[each] = (uint32_t)flow->instructions.count - 1;
         }
         unsigned traits = opcode_traits[opcode];
+        if (opcode == RESUME && (int)argument == RESUME_BEFORE_GENERATOR) {
+            traits = NBP_UNPROBEABLE;
+        }
+        flow->has_unknown_opcode |= !is_known(opcode);
         instruction->unit = (uint32_t)first;
         instruction->handler = NBP_NOWHERE;
         instruction->jump = traits & FORWARD    ? (uint32_t)unit + argument
@@ -228,7 +255,7 @@ static int global_callee(const uint8_t *bytes, size_t *unit) {
     }
     while (*unit) {
         opcode = step_back(bytes, unit, &argument);
-        if (depth <= 0 ||
+        if (depth <= 0 || !is_known(opcode) ||
             opcode_traits[opcode] & (FORWARD | BACKWARD | NOT_ON | NBP_LEAVES_FRAME)) {
             return depth == 0 && opcode == LOAD_GLOBAL && argument & 1 ? argument >> 1 : -1;
         }

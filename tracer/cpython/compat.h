@@ -1,4 +1,4 @@
-/* The differences between CPython 3.11 and 3.14 that the tracer meets in the C API. The layout of
+/* The differences between CPython 3.11 and 3.15 that the tracer meets in the C API. The layout of
  * frames is in frames.c, and the opcodes are in bytecode.c. Needs the GIL, except
  * PyThreadState_GetUnchecked. */
 #ifndef NBP_TRACER_CPYTHON_COMPAT_H
@@ -6,13 +6,14 @@
 
 #include "base/binding.h"
 
-#if PY_VERSION_HEX < 0x030B0000 || PY_VERSION_HEX >= 0x030F0000
-#error "nbprof supports CPython 3.11 to 3.14"
+#if PY_VERSION_HEX < 0x030B0000 || PY_VERSION_HEX >= 0x03100000
+#error "nbprof supports CPython 3.11 to 3.15"
 #endif
 #ifdef Py_GIL_DISABLED
 #error "nbprof needs a CPython with the GIL: free-threaded builds are not supported"
 #endif
 
+#define NBP_SINCE(minor) (PY_VERSION_HEX >= 0x03000000 + ((minor) << 16))
 #define NBP_HAS_MONITORING (PY_VERSION_HEX >= 0x030C0000)
 
 #if PY_VERSION_HEX < 0x030D0000

@@ -19,6 +19,14 @@
 #define instr_ptr prev_instr
 #endif
 
+#if NBP_SINCE(14)
+#define LAST_PEEKED_FIELD current_executor
+#define IS_IN_JIT(state) ((state)->current_executor != NULL)
+#else
+#define LAST_PEEKED_FIELD id
+#define IS_IN_JIT(state) false
+#endif
+
 enum {
     MOST_PEEKED_FRAMES = 1 << 17
 };
@@ -94,13 +102,15 @@ static bool next_peeked(nbp_stack *stack, nbp_frame *frame) {
 void nbp_frames_peek(nbp_peeked_stack *peeked, nbp_peek *peek, const void *state) {
     PyThreadState copy;
     *peeked = (nbp_peeked_stack){.stack = {next_peeked, NULL, true}, .peek = peek};
-    if (!nbp_peek_read(peek, state, &copy, offsetof(PyThreadState, id) + sizeof copy.id)) {
+    if (!nbp_peek_read(peek, state, &copy,
+                       offsetof(PyThreadState, LAST_PEEKED_FIELD) + sizeof(uint64_t))) {
         return;
     }
     peeked->frames_left = MOST_PEEKED_FRAMES;
     peeked->id = copy.id;
     peeked->native_id = (long)copy.native_thread_id;
     peeked->is_in_probe = copy.tracing;
+    peeked->is_in_jit = IS_IN_JIT(&copy);
     peeked->next_state = copy.next;
 #if PY_VERSION_HEX >= 0x030D0000
     peeked->stack = (nbp_stack){next_peeked, copy.current_frame, false};

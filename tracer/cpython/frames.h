@@ -30,6 +30,7 @@ typedef struct {
     uint64_t id;
     long native_id;
     bool is_in_probe;
+    bool is_in_jit; /* whose code seldom brings a frame's position up to date */
     const void *next_state;
 } nbp_peeked_stack;
 

@@ -48,6 +48,9 @@ bool nbp_line_rows_fill(nbp_profile *profile, const nbp_line_tracer *tracer,
         if (hits[at] == NBP_UNKNOWN_HITS) {
             nbp_profile_note(profile, "Line %d has no count, because Python compiled it away.",
                              source->line);
+        } else if (hits[at] == NBP_UNREADABLE_HITS) {
+            nbp_profile_note(profile, "Some lines have no count, because their bytecode has an "
+                                      "instruction that this version of nbprof does not know.");
         } else if (hits[at] < 0 && is_measured && !source->is_undercounted) {
             nbp_profile_note(profile,
                              "Some lines have no count, because a frame began or ended between two "

@@ -45,8 +45,12 @@ def _reason(error: BaseException) -> str:
 class Cluster:
     """Raises ValueError if `client` is not a client that can be used."""
 
-    def __init__(self, client: Any, watch: Watch, note: Callable[[str], None], interval_ns: int, max_events: int) -> None:
-        if not any(each.__name__ == "Client" and each.__module__ == "distributed.client" for each in type(client).__mro__):
+    def __init__(
+        self, client: Any, watch: Watch, note: Callable[[str], None], interval_ns: int, max_events: int
+    ) -> None:
+        if not any(
+            each.__name__ == "Client" and each.__module__ == "distributed.client" for each in type(client).__mro__
+        ):
             raise ValueError(f"--cluster takes a dask.distributed Client, not {type(client).__name__}")
         if client.asynchronous or client.status != "running":
             state = "asynchronous" if client.asynchronous else client.status

@@ -126,6 +126,8 @@ class Recording(tracer.Recording):
 
     def trace_what_is_called(self, tree: ast.Module) -> None:
         """The functions that a statement calls by name."""
+        awaited = _requests.read(_requests.called_lazily(tree, self._namespace), [], self._namespace, "")
+        self._finder.check(awaited, waits_for_anything=True)
         for name, target in _requests.called_by_name(tree, self._namespace):
             if not self._finder.trace_functions_of(target) and _callables.functions_of(target):
                 self.note(f"{name} was not traced: its source is missing, or has changed since it ran.")

@@ -8,6 +8,7 @@ import importlib.util
 import inspect
 import re
 import sys
+import types
 from collections import ChainMap
 from collections.abc import Mapping
 from types import MemberDescriptorType, ModuleType
@@ -16,7 +17,8 @@ from typing import Any, NamedTuple
 from nbprof._sources._callables import is_a, variables
 
 _IMPORT = re.compile(
-    r"(?:^|[;:])[ \t]*(from\s+[\w.]+\s+import\s*\([^)]*\)|(?:from\s+[\w.]+\s+)?import\s(?:\\\n|[^\n;#])*)",
+    r"(?:^|[;:])[ \t]*(?:lazy[ \t]+)?"
+    r"(from\s+[\w.]+\s+import\s*\([^)]*\)|(?:from\s+[\w.]+\s+)?import\s(?:\\\n|[^\n;#])*)",
     re.MULTILINE,
 )
 
@@ -28,15 +30,22 @@ class Missing(NamedTuple):
     owner: object = None
     is_computed: bool = False
     """A property or a `__getattr__` might give it."""
+    is_lazy: bool = False
+    """A `lazy import` has promised it. The program's first use of it imports it."""
+
+
+def _unless_lazy(name: str, found: object) -> object:
+    is_lazy = type(found) is getattr(types, "LazyImportType", None)
+    return Missing(name, is_computed=True, is_lazy=True) if is_lazy else found
 
 
 def _attribute(owner: object, name: str) -> object:
     if is_a(owner, ModuleType):
         names = variables(owner)
         if name in names:
-            return names[name]
-        is_lazy = "__getattr__" in names or type(owner) is not ModuleType
-        return sys.modules.get(f"{names.get('__name__')}.{name}", Missing(name, owner, is_lazy))
+            return _unless_lazy(name, names[name])
+        is_computed = "__getattr__" in names or type(owner) is not ModuleType
+        return sys.modules.get(f"{names.get('__name__')}.{name}", Missing(name, owner, is_computed))
     found = inspect.getattr_static(owner, name, Missing)
     if is_a(found, MemberDescriptorType) and not is_a(owner, type):
         return variables(owner).get(name, Missing(name, owner))
@@ -53,7 +62,8 @@ def _attribute(owner: object, name: str) -> object:
 def look_up(node: ast.expr, namespace: Mapping[str, Any], *, may_run: bool = False) -> object:
     """The object, or a `Missing`. With `may_run`, the calls and subscripts that are written out are evaluated."""
     if isinstance(node, ast.Name):
-        return ChainMap(namespace, vars(builtins)).get(node.id, Missing(node.id))  # type: ignore[arg-type]
+        names = ChainMap(namespace, vars(builtins))  # type: ignore[arg-type]
+        return _unless_lazy(node.id, names.get(node.id, Missing(node.id)))
     if isinstance(node, ast.Attribute | ast.Subscript):
         owner = look_up(node.value, namespace, may_run=may_run)
         if is_a(owner, Missing):

@@ -20,6 +20,10 @@ def _label(target: Any) -> str:
     return f"<{type(target).__qualname__} object>"
 
 
+def _is_lazy(found: object) -> bool:
+    return is_a(found, Missing) and found.is_lazy
+
+
 class Request:
     """One name or object that was given to -f or, with `is_module`, to -m."""
 
@@ -76,7 +80,7 @@ class Request:
             found.append(_names.in_modules(self._full_name))
         if self.is_module and any(is_a(each, ModuleType) for each in found):
             return [each for each in found if is_a(each, ModuleType)]
-        if self.is_module and self._full_name and is_a(found[-1], Missing):
+        if self.is_module and self._full_name and is_a(found[-1], Missing) and not _is_lazy(found[0]):
             return found[-1:]  # a variable that has the name of a module yet to be imported
         return found
 
@@ -130,6 +134,12 @@ def _callee(node: ast.expr, namespace: Mapping[str, Any]) -> object:
         return _names.look_up(ast.Attribute(ast.Name("_"), node.attr), {"_": made}) if is_a(made, type) else None
     found = _names.look_up(node, namespace)
     return None if is_a(found, Missing) else found
+
+
+def called_lazily(tree: ast.Module, namespace: Mapping[str, Any]) -> list[object]:
+    """The names that a statement calls, and that a `lazy import` has yet to load."""
+    calls = (node.func for node in ast.walk(tree) if isinstance(node, ast.Call))
+    return [ast.unparse(node) for node in calls if _is_lazy(_names.look_up(node, namespace))]
 
 
 def called_by_name(tree: ast.Module, namespace: Mapping[str, Any]) -> list[tuple[str, object]]:

@@ -75,6 +75,8 @@ bool nbp_flow_link(nbp_flow *flow, const nbp_statements *statements) {
     nbp_instruction *all = flow->instructions.items;
     for (size_t at = 0; at < flow->instructions.count; at++) {
         all[at].visited_from = all[at].statement = all[at].row = NBP_NOWHERE;
+        /* An unknown opcode may jump anywhere, so nothing is out of reach. */
+        all[at].traits |= flow->has_unknown_opcode ? NBP_FALLS_THROUGH : 0;
     }
     flow->sources = calloc(flow->instructions.count * 2 + 1, sizeof *flow->sources);
     if (!flow->sources || !visit_all(flow, statements)) {

@@ -36,6 +36,7 @@ typedef struct {
     uint32_t unit_count;
     const char *name;
     int32_t first_line;
+    bool has_unknown_opcode; /* so the graph may lack edges, and gives no counts */
 
     /* nbp_flow_link fills these. */
     uint32_t *sources;         /* whence each instruction is reached, exceptions aside */

@@ -191,7 +191,9 @@ bool nbp_plan_add_hits(const nbp_plan *plan, int64_t *hits) {
         int64_t stops = term->less_stops ? nbp_counters_stops(plan, term->instruction) : 0;
         int64_t runs = counts[term->instruction] - stops, *sum = &hits[term->row];
         const nbp_unit *unit = &plan->units[plan->flow.instructions.items[term->instruction].unit];
-        if (runs && term->weight == NBP_UNKNOWN_WEIGHT) {
+        if (plan->flow.has_unknown_opcode) {
+            *sum = NBP_UNREADABLE_HITS;
+        } else if (runs && term->weight == NBP_UNKNOWN_WEIGHT) {
             *sum = NBP_UNKNOWN_HITS;
         } else if (term->weight > 0 && runs <= 0 && unit->timed_runs) {
             *sum = NBP_UNCOUNTED_HITS;

@@ -35,7 +35,8 @@ typedef enum {
 
 #define NBP_UNKNOWN_WEIGHT 0 /* of an instruction whose runs may or may not be hits */
 #define NBP_UNKNOWN_HITS INT64_MIN
-#define NBP_UNCOUNTED_HITS (INT64_MIN + 1) /* a timer saw the line run, and no counter did */
+#define NBP_UNREADABLE_HITS (INT64_MIN + 1) /* its code has an unknown opcode */
+#define NBP_UNCOUNTED_HITS (INT64_MIN + 2)  /* a timer saw the line run, and no counter did */
 
 typedef struct {
     uint32_t row, instruction;

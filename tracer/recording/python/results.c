@@ -30,6 +30,10 @@ static void add_notes(nbp_profile *profile, const nbp_recording *recording, doub
         nbp_profile_note(profile, "%s", recording->notes->notes.items[at]);
     }
     note_other_threads(profile, recording, ns_per_tick);
+    if (recording->sampling.survey.jit_ticks >
+        (recording->end.ticks - recording->start_ticks) / 20) {
+        nbp_profile_note(profile, NBP_JIT_NOTE);
+    }
     if (recording->settings.device.max_events &&
         (recording->settings.sample || !recording->sampling.callees)) {
         nbp_profile_note(profile, "The timeline has no calls: they come from the function view, "

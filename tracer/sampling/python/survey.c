@@ -99,6 +99,9 @@ static bool read_stack(nbp_survey *survey, nbp_surveyed_thread *thread, int64_t 
     if (peeked.native_id != thread->activity.thread_id) {
         thread->activity = (nbp_thread_activity){.thread_id = peeked.native_id};
     }
+    if (peeked.is_in_jit) {
+        survey->jit_ticks += weight_ticks;
+    }
     nbp_stack_reader *reader = survey->reader;
     nbp_sighting *seen = &thread->sighting;
     uintptr_t before = thread->position;

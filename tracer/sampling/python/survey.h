@@ -33,8 +33,13 @@ typedef struct {
     uint64_t cell_state_id, newest_state_id;
     NBP_ARRAY(nbp_surveyed_thread) threads;
     size_t next_dormant;
+    _Atomic int64_t jit_ticks; /* that threads spent in the JIT's code. Any thread may read it */
     nbp_peek peek;
 } nbp_survey;
+
+#define NBP_JIT_NOTE                                                                               \
+    "Some code ran compiled by Python's JIT, where a sample often sees an earlier line of the "    \
+    "loop, or a function's caller. PYTHON_JIT=0 gives each line its own time."
 
 /* Under the GIL, on the cell's thread, with the first four members set. It lists the threads. */
 void nbp_survey_begin(nbp_survey *survey, nbp_arena *arena);

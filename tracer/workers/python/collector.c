@@ -157,6 +157,9 @@ static void add_notes(const collector *self, const nbp_publication *publication)
                          "ended between two samples.",
                          (double)cpu_ns / 1e6);
     }
+    if (watch->tools.reader.has_seen_jit) {
+        nbp_profile_note(profile, NBP_JIT_NOTE);
+    }
     if (watch->log.is_full) {
         nbp_profile_note(profile, "The workers had too many processes or stacks to keep them all, "
                                   "so some of their time is on a line's callers, or on none.");

@@ -230,6 +230,7 @@ bool nbp_worker_reader_read(nbp_worker_reader *reader, nbp_worker_python *python
             break;
         }
         thread->is_listed = true;
+        reader->has_seen_jit |= peeked.is_in_jit;
         below_id = peeked.id;
         const void *next_state = peeked.next_state;
         for (int attempt = 1; attempt <= MOST_ATTEMPTS; attempt++) {

@@ -49,6 +49,7 @@ typedef struct {
     nbp_peek peek;
     int64_t deadline_ns;
     nbp_known_frame stack[NBP_MOST_WORKER_FRAMES]; /* filled from its end, so outermost first */
+    bool has_seen_jit;
 } nbp_worker_reader;
 
 /* Whether that process has this Python `shift` bytes from where we have it. If not, errno is EPERM
