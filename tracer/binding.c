@@ -1,11 +1,12 @@
 /* The tracer in Python's hands: nbprof._core.tracer. Its stub describes each method. */
-#include "tracer/recording/python/lifecycle.h"
+#include "tracer/binding.h"
 
 #include "base/shortage.h"
 #include "tracer/calls/python/origin_rules.h"
 #include "tracer/profile/binding.h"
 #include "tracer/recording/clock.h"
 #include "tracer/recording/python/fork.h"
+#include "tracer/recording/python/lifecycle.h"
 #include "tracer/recording/python/results.h"
 
 typedef struct {
@@ -273,6 +274,11 @@ static PyTypeObject recording_type = {
     .tp_methods = recording_methods,
     .tp_getset = recording_properties,
 };
+
+nbp_recording *nbp_recording_from_python(PyObject *object) {
+    return PyObject_TypeCheck(object, &recording_type) ? ((recording_object *)object)->recording
+                                                       : NULL;
+}
 
 /* In C, because a Python function can be interrupted before its first statement. */
 static PyObject *call_with_retry(PyObject *function, PyObject *arguments, PyObject *keywords) {

@@ -112,7 +112,8 @@ PyMODINIT_FUNC PyInit__wire(void) {
           PyModule_AddStringConstant(module, "VERSION", NBP_VERSION) == 0 &&
           nbp_wire_add_requests(module) && nbp_wire_add_lanes(module) &&
           nbp_wire_add_output(module) && nbp_wire_add_input(module) &&
-          nbp_wire_add_interrupts(module) && nbp_wire_add_handover(module))) {
+          nbp_wire_add_outlet(module) && nbp_wire_add_interrupts(module) &&
+          nbp_wire_add_handover(module))) {
         Py_CLEAR(module);
     }
     return module;

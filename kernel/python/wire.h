@@ -39,6 +39,7 @@ PyObject *nbp_wire_adopt_request(PyObject *object);
 bool nbp_wire_add_handover(PyObject *module);
 bool nbp_wire_add_lanes(PyObject *module);
 bool nbp_wire_add_output(PyObject *module);
+bool nbp_wire_add_outlet(PyObject *module);
 bool nbp_wire_add_input(PyObject *module);
 bool nbp_wire_add_interrupts(PyObject *module);
 

@@ -1,8 +1,9 @@
 /* nbprof._core.report: the renderers, and the rows of findings and of a diff. */
-#include "tracer/profile/binding.h"
+#include "magics/report/binding.h"
 
 #include "magics/report/findings/findings.h"
 #include "magics/report/writers/writer.h"
+#include "tracer/profile/binding.h"
 #include "tracer/profile/figures.h"
 
 /* Sets `index` to the position of `name` in `names`, where NULL has the first. */
@@ -47,6 +48,16 @@ static int optional_count(PyObject *object, void *count) {
 
 static int optional_real(PyObject *object, void *real) {
     return object == Py_None || PyArg_Parse(object, "d", real);
+}
+
+int nbp_report_request_from_python(PyObject *object, void *result) {
+    nbp_report_request *request = result;
+    const char *format, *view, *sort;
+    *request = NBP_DEFAULT_REQUEST;
+    return PyArg_Parse(object, "(szzO&O&O&)", &format, &view, &sort, optional_count,
+                       &request->limit, optional_count, &request->depth, optional_real,
+                       &request->min_share) &&
+           choose_all(request, format, view, sort);
 }
 
 static int optional_profile(PyObject *object, void *profile) {

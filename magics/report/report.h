@@ -39,6 +39,7 @@ typedef struct {
     double min_share;     /* in percent; negative: the report chooses */
     size_t width;         /* of the terminal, in columns; 0 where there is none */
     bool in_colour;
+    bool is_running;            /* a live report, of a run that goes on */
     size_t max_bytes;           /* rows are left out until it fits; 0 for any size */
     nbp_highlighter *highlight; /* may be NULL */
     void *highlight_context;

@@ -92,6 +92,7 @@ class ProfileOptions:
     sort: str | None
     limit: int | None
     quiet: bool
+    live: bool
     return_profile: bool
     dump: str | os.PathLike[str] | None
     text_file: str | os.PathLike[str] | None

@@ -6,9 +6,10 @@
 #include "magics/report/format/units.h"
 #include "magics/report/views/parts.h"
 
-static void add_total(nbp_text *sentence, const nbp_profile *profile, int64_t whole_ns) {
+static void add_total(nbp_text *sentence, const nbp_profile *profile, int64_t whole_ns,
+                      bool is_running) {
     int64_t output_ns = nbp_notable_output_ns(profile);
-    nbp_text_format(sentence, "Took " NBP_STRONG("%s"),
+    nbp_text_format(sentence, "%s " NBP_STRONG("%s"), is_running ? "Running for" : "Took",
                     nbp_as_time(nbp_plus(profile->wall_ns, output_ns)).text);
     nbp_text_add(sentence, profile->per_rank.count > 1 ? " over all ranks" : "");
     if (output_ns > whole_ns / 20) {
@@ -36,7 +37,7 @@ static void say_findings(nbp_writer *writer, const nbp_profile *profile,
     };
     const nbp_finding *list = findings->list.items;
     nbp_text lead = {0};
-    add_total(&lead, profile, findings->whole_ns);
+    add_total(&lead, profile, findings->whole_ns, writer->request->is_running);
     nbp_text_format(&lead, "%s%s", findings->list.count ? "; " : ".",
                     findings->list.count ? list[0].text : "");
     nbp_say_text(writer, NBP_SAY_LEAD, &lead);

@@ -61,6 +61,7 @@ class Delivery:
         """Record the block. The result is delivered after it, or sooner if the process is about to end."""
         process, session = os.getpid(), self._session
         session.guard(self._deliver, at_exit=False)
+        session.report_progress([(self._view, self._options)], self._outputs)
         session.begin()
         try:
             yield

@@ -21,6 +21,7 @@ from nbprof._cli._notebook_shell import Part
 from nbprof._core import profile as _native
 from nbprof._core.profile import Data
 from nbprof._options import ProfileOptions
+from nbprof._recording._progress import Progress
 from nbprof._recording._recording import Recording
 from nbprof._sources import _sources
 
@@ -35,6 +36,7 @@ class NotebookRun:
     """
 
     def __init__(self, path: str, views: set[str], options: ProfileOptions) -> None:
+        self.progress: Progress | None = None
         self._cells = read_cells(path)
         self._folder, self._name = os.path.split(os.path.abspath(path))
         self._views = views
@@ -108,6 +110,8 @@ class NotebookRun:
                 self._add_rows(cell)
                 for part, code in cell.codes:
                     self._trace(part, code)
+        self._recording.progress = self.progress
+        self._recording.earlier = _native.join(*self._recorded) if self._recorded else None
         self._recording.start()
 
     def _pause(self) -> None:

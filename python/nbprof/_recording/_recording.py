@@ -13,6 +13,7 @@ from nbprof._core import profile, tracer
 from nbprof._core.profile import Data
 from nbprof._core.workers import Watch
 from nbprof._options import ProfileOptions, setting
+from nbprof._recording._progress import Progress
 from nbprof._sources import _callables, _origins, _pickled, _requests, _sampled, _sources
 from nbprof._sources._finder import Finder
 from nbprof._sources._listings import Listing, Listings, Text, Traced
@@ -39,6 +40,9 @@ class Recording(tracer.Recording):
         """The frame that a `with` block stands in, until the start."""
         self.is_script = False
         """What is profiled is a file, and no cell."""
+        self.progress: Progress | None = None
+        self.earlier: Data | None = None
+        """For `progress`: what the run's earlier recordings gave."""
         self._traces_lines = "lines" in views
         self._namespace = {} if namespace is None else namespace
         self._listings = Listings(weakref.proxy(self))
@@ -138,6 +142,8 @@ class Recording(tracer.Recording):
             self._cluster.start()
         if self._traces_lines and self._is_live:
             self._finder.start(frame)
+        if self.progress:
+            self.progress.follow(self, self._notes, self.earlier, is_script=self.is_script)
         self._start(frame.f_code if frame else None)
 
     def close(self) -> None:

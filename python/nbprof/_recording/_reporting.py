@@ -15,8 +15,10 @@ Reports = Sequence[tuple[str, ProfileOptions]]
 
 def begin(session: Session, reports: Reports) -> None:
     """A profile that has files to write gets them even if the process is ended under it."""
-    if any(own.dump or own.text_file or own.save_path for _, own in reports):
+    if has_files := any(own.dump or own.text_file or own.save_path for _, own in reports):
         session.guard(lambda: _write(session, reports))
+    if has_files or any(own.live for _, own in reports):
+        session.report_progress(reports)
     session.begin()
 
 
@@ -27,7 +29,8 @@ def deliver(session: Session, reports: Reports, *, when_idle: bool) -> list[_rep
     for view, options in reports:
         if not options.quiet and (session.records or when_idle):
             with _showing():
-                shown.append(_report.show(session.profile._data, view, style_of(options), below=tuple(shown)))
+                data, replace = session.profile._data, session.progress.take_display() if session.progress else None
+                shown.append(_report.show(data, view, style_of(options), below=tuple(shown), replace=replace))
     return shown
 
 

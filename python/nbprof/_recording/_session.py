@@ -1,7 +1,7 @@
 """The policy around one recording: which ranks record, over which steps, and where the result is saved."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from nbprof._adapters import _optimizer, _ranks
@@ -11,6 +11,7 @@ from nbprof._core.profile import Data
 from nbprof._core.tracer import retry_on_interrupt
 from nbprof._options import ProfileOptions
 from nbprof._recording import _endings
+from nbprof._recording._progress import Progress, Reports
 from nbprof._results import _history, _report, _saving
 from nbprof._results._profile import Profile
 from nbprof._results._saving import check_files, style_of
@@ -30,6 +31,9 @@ def step() -> None:
 
 class Recordable(Protocol):
     """A Recording, or the run of a whole notebook."""
+
+    progress: Progress | None
+    """Follows it from the start."""
 
     def start(self) -> None: ...
     def stop(self) -> Data:
@@ -68,6 +72,8 @@ class Session:
         """The save folder did not take the profile."""
         self.ran_to_the_end = False
         """It was still recording when the code ended."""
+        self.progress: Progress | None = None
+        self._stem: str | None = None  # of the checkpoint in the save folder
         self._saved_file: str | None = None
         self._options = options
         self._recording = recording
@@ -102,12 +108,19 @@ class Session:
             self._write_files = write_files
             _endings.guard(self._cut_short, at_exit=at_exit)
 
+    def report_progress(self, reports: Reports, outputs: Sequence[str] = ()) -> None:
+        """Before `begin`: show the live report and save the checkpoints that these ask for."""
+        if self.records:
+            self._stem = self._folder and next(_saving.free_stems(self._folder, self._rank, self._options))
+            self.progress = self._recording.progress = Progress(reports, outputs, self._rank, self._steps, self._stem)
+
     def conclude(self, deliver: Callable[[], None]) -> None:
         """Call `deliver`, which a signal then waits for, and end the guard."""
 
         def deliver_once() -> None:
             try:
                 deliver()
+                self._remove_checkpoint()
             finally:
                 _endings.release(self._cut_short)
 
@@ -118,6 +131,11 @@ class Session:
             self._finish(note)
         self.end()
         self._write_files()
+        self._remove_checkpoint()
+
+    def _remove_checkpoint(self) -> None:
+        if self.progress:
+            self.progress.remove_side_file()
 
     def begin(self) -> None:
         """Start recording, or wait for the first step of the window."""
@@ -161,6 +179,8 @@ class Session:
         self._running, self._finished = False, True
         _endings.release(self._cut_short)
         self._release()
+        if self.progress and (replace := self.progress.take_display()):
+            replace({"text/plain": ""})
 
     def _stop_listening(self) -> None:
         if self._end_step in _listeners:
@@ -171,6 +191,8 @@ class Session:
             self._stop_counting()
             self._stop_counting = None
         self._recording.close()
+        if self.progress:
+            self.progress.stop()
 
     def _end_step(self) -> None:
         if os.getpid() != self._process:
@@ -241,6 +263,9 @@ class Session:
         except Exception as error:
             self._give_up(f"The recording was lost: {error!r}", warn=True)
             return
+        finally:
+            if self.progress:
+                self.progress.stop()
         self._fill(data)
         for row in self._steps:
             data.add_step(*row)
@@ -250,7 +275,9 @@ class Session:
             data.note(note)
         if self._folder is not None and os.getpid() == self._process:
             try:
-                self._saved_file = _saving.save_in(self._folder, self.profile, self._options)
+                has_stem = self.progress and f"{self._stem}.nbprof" in self.progress.written
+                own_stem = self._stem if has_stem else None
+                self._saved_file = _saving.save_in(self._folder, self.profile, self._options, own_stem)
             except (OSError, ValueError, MemoryError) as error:
                 self.failed_to_save = True
                 self._warn(f"The profile could not be saved: {error}. It is still in nbprof.last().")

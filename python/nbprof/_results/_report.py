@@ -23,6 +23,9 @@ _ASCII = str.maketrans("█▉▊▋▌▍▎▏µ×±→↳", "#####|||ux~>>")
 Renderer = Callable[..., str]
 """Takes a format ("text", "html" or "page") and the keywords of `report.render`."""
 
+Replace = Callable[[dict[str, str]], object]
+"""Takes a new bundle for a display."""
+
 
 @dataclass(frozen=True)
 class Style:
@@ -39,8 +42,8 @@ class Shown:
     """A report that the user has been shown."""
 
     render: Renderer
-    replace: Callable[[dict[str, str]], object] | None
-    """Takes a new bundle. None for a report that was printed."""
+    replace: Replace | None
+    """None for a report that was printed."""
 
 
 def text(data: Data, view: str | None, style: Style) -> str:
@@ -58,19 +61,27 @@ def page(data: Data, view: str | None, style: Style) -> str:
     return _renderer(data, view, style)("page", max_bytes=_FILE_BYTES, highlight=_highlight.spans)
 
 
-def show(data: Data, view: str | None, style: Style, *, below: Sequence[Shown] = ()) -> Shown:
-    """Display the report in a notebook, and print it anywhere else. It repeats no note of those that it is `below`."""
+def show(
+    data: Data, view: str | None, style: Style, *, below: Sequence[Shown] = (), replace: Replace | None = None
+) -> Shown:
+    """Display the report in a notebook, and print it anywhere else. It repeats no note of those that it is `below`.
+
+    With `replace`, it takes the place of a live report.
+    """
 
     def render(format: str, **keywords: object) -> str:
         said = "".join(earlier.render("text", max_bytes=_PLAIN_BYTES) for earlier in below)
         return _renderer(data, view, style)(format, said=said, **keywords)
 
-    return show_with(render)
+    if replace is None:
+        return show_with(render)
+    replace(bundle_of(render))
+    return Shown(render, replace)
 
 
 def bundle_of(render: Renderer) -> dict[str, str]:
     # IPython's console prints the plain form of a cell's result.
-    width = _width(sys.stdout) if _is_terminal(sys.stdout) and not _takes_displays() else 0
+    width = _width(sys.stdout) if is_terminal(sys.stdout) and not takes_displays() else 0
     return {
         "text/plain": render("text", width=width, max_bytes=_PLAIN_BYTES),
         "text/html": render("html", max_bytes=_HTML_BYTES, highlight=_highlight.spans),
@@ -78,18 +89,15 @@ def bundle_of(render: Renderer) -> dict[str, str]:
 
 
 def show_with(render: Renderer) -> Shown:
-    if not _takes_displays():
+    if not takes_displays():
         _print(render)
         return Shown(render, None)
-    from IPython.core.displaypub import CapturingDisplayPublisher
-    from IPython.core.getipython import get_ipython
     from IPython.display import DisplayHandle
 
     handle, first = DisplayHandle(), bundle_of(render)
     handle.display(first, raw=True)
     # %%capture keeps the bundle itself, and would take an update for one more output.
-    is_captured = isinstance(getattr(get_ipython(), "display_pub", None), CapturingDisplayPublisher)
-    return Shown(render, first.update if is_captured else partial(handle.update, raw=True))
+    return Shown(render, first.update if is_captured() else partial(handle.update, raw=True))
 
 
 def show_outputs(reports: list[Shown]) -> None:
@@ -119,7 +127,7 @@ def warn(message: str) -> None:
 
 def _fitted(render: Renderer, stream: TextIO) -> str:
     """The text, fitted to the width, colours and encoding of `stream`."""
-    colour = _is_terminal(stream) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    colour = is_terminal(stream) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     shown = render("text", width=_width(stream), colour=colour, highlight=_highlight.spans if colour else None)
     encoding = getattr(stream, "encoding", None) or "utf-8"
     try:
@@ -129,7 +137,7 @@ def _fitted(render: Renderer, stream: TextIO) -> str:
     return shown
 
 
-def _is_terminal(stream: TextIO) -> bool:
+def is_terminal(stream: TextIO) -> bool:
     return bool(getattr(stream, "isatty", bool)())
 
 
@@ -147,7 +155,7 @@ def _renderer(data: Data, view: str | None, style: Style) -> Renderer:
     return partial(report.render, data, view=view, **vars(style))
 
 
-def _takes_displays() -> bool:
+def takes_displays() -> bool:
     """Whether displays go to a front end or to %%capture. IPython's own publisher only prints them."""
     if "IPython" not in sys.modules:
         return False
@@ -156,3 +164,13 @@ def _takes_displays() -> bool:
 
     shell = get_ipython()
     return shell is not None and type(shell.display_pub).publish is not DisplayPublisher.publish
+
+
+def is_captured() -> bool:
+    """Whether displays go to %%capture."""
+    if not takes_displays():
+        return False
+    from IPython.core.displaypub import CapturingDisplayPublisher
+    from IPython.core.getipython import get_ipython
+
+    return isinstance(getattr(get_ipython(), "display_pub", None), CapturingDisplayPublisher)

@@ -1,8 +1,9 @@
 """The files that options ask for: a rank's pair in the save folder, and those of -D and -T."""
 
+import contextlib
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from nbprof._options import ProfileOptions
 from nbprof._results import _export
@@ -64,19 +65,25 @@ def _stem(options: ProfileOptions, rank: int | None) -> str:
     return f"prof{start}{end}_rank_{rank}"
 
 
-def save_in(folder: str, profile: Profile, options: ProfileOptions) -> str:
-    """Write the profile and its trace under the first name that no earlier run has taken. Returns the profile's."""
-    os.makedirs(folder, exist_ok=True)  # the job may have cleared its output folder
+def free_stems(folder: str, rank: int | None, options: ProfileOptions) -> Iterator[str]:
+    """The paths, less their suffix, that no earlier run has taken."""
     for run in itertools.count(1):
-        stem = os.path.join(folder, _stem(options, profile.rank) + (f"_run_{run}" if run > 1 else ""))
-        if os.path.lexists(f"{stem}.nbprof") or os.path.lexists(f"{stem}.json.gz"):
-            continue
-        try:
-            _export.write_new(profile._data, f"{stem}.nbprof", "nbprof")
-        except FileExistsError:
-            continue  # another process took the name just now
-        _export.write_new(profile._data, f"{stem}.json.gz", "chrome")
-        break
+        stem = os.path.join(folder, _stem(options, rank) + (f"_run_{run}" if run > 1 else ""))
+        if not (os.path.lexists(f"{stem}.nbprof") or os.path.lexists(f"{stem}.json.gz")):
+            yield stem
+
+
+def save_in(folder: str, profile: Profile, options: ProfileOptions, own_stem: str | None = None) -> str:
+    """Write the profile and its trace under a free name, or over this run's checkpoint. Returns the profile's."""
+    os.makedirs(folder, exist_ok=True)  # the job may have cleared its output folder
+    if stem := own_stem:
+        profile.save(f"{stem}.nbprof")
+    else:
+        for stem in free_stems(folder, profile.rank, options):
+            with contextlib.suppress(FileExistsError):  # another process took the name just now
+                _export.write_new(profile._data, f"{stem}.nbprof", "nbprof")
+                break
+    _export.write_new(profile._data, f"{stem}.json.gz", "chrome")
     return f"{stem}.nbprof"
 
 

@@ -79,6 +79,10 @@ class Publisher(_Hookable, DisplayPublisher):
         content = {"data": data, "metadata": metadata or {}, "transient": transient or {}}
         self._outlet.send("update_display_data" if update else "display_data", content)
 
+    def _native_outlet(self) -> object | None:
+        """For a live report. A hook must see each message, so that takes Python."""
+        return None if self._outlet.hooks else _wire.outlet()
+
     def clear_output(self, wait: bool = False) -> None:
         self._outlet.send("clear_output", {"wait": wait})
 

@@ -1,14 +1,18 @@
 #include "tracer/recording/python/fork.h"
 
 #include "tracer/linux/cpu.h"
+#include "tracer/recording/background.h"
 #include "tracer/recording/python/collectors.h"
 #include "tracer/recording/python/lifecycle.h"
+#include "tracer/texts/texts.h"
 
 #include <pthread.h>
 
 static void silence(void) {
     nbp_threads_after_fork();
     nbp_collectors_after_fork();
+    nbp_backgrounds_after_fork();
+    nbp_texts_after_fork();
 }
 
 static PyObject *clean_up(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
@@ -19,10 +23,24 @@ static PyObject *clean_up(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unuse
 /* The call of os.fork that is under way on the main thread. */
 static nbp_frame forking;
 
+static void switch_backgrounds(void (*pause_or_resume)(void)) {
+    if (nbp_backgrounds_exist()) {
+        Py_BEGIN_ALLOW_THREADS
+        pause_or_resume();
+        Py_END_ALLOW_THREADS
+    }
+}
+
+static void resume_threads(void) {
+    nbp_recordings_resume_samplers();
+    switch_backgrounds(nbp_backgrounds_resume);
+}
+
 /* A fork on another thread gets the warning anyway. */
 static PyObject *pause_samplers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
     if (nbp_cpu_thread_id() == getpid()) {
         forking = nbp_frames_top();
+        switch_backgrounds(nbp_backgrounds_pause);
         nbp_recordings_pause_samplers();
     }
     Py_RETURN_NONE;
@@ -42,14 +60,14 @@ static bool is_in_a_handler(void) {
 
 static int resume_samplers(void *Py_UNUSED(unused)) {
     if (!is_in_a_handler() || Py_AddPendingCall(resume_samplers, NULL) < 0) {
-        nbp_recordings_resume_samplers();
+        resume_threads();
     }
     return 0;
 }
 
 static PyObject *resume_samplers_soon(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
     if (nbp_cpu_thread_id() == getpid() && Py_AddPendingCall(resume_samplers, NULL) < 0) {
-        nbp_recordings_resume_samplers();
+        resume_threads();
     }
     Py_RETURN_NONE;
 }

@@ -168,6 +168,9 @@ void nbp_recording_mark_end(nbp_recording *recording) {
 }
 
 static void end(nbp_recording *recording, nbp_recording_stage stage) {
+    if (recording->on_end) {
+        recording->on_end(recording->end_context);
+    }
     if (recording->stage == NBP_RUNNING) {
         nbp_recording_mark_end(recording);
         nbp_samplers_stop(recording);

@@ -51,6 +51,10 @@ struct nbp_recording {
     nbp_costs costs;
     nbp_budget budget; /* each kind of probe starts from a copy */
 
+    /* Tells another thread that reads the recording to let go of it. May be NULL. */
+    void (*on_end)(void *context);
+    void *end_context;
+
     /* The thread that started it. */
     const void *cell_state;
     long cell_thread_id;
