@@ -19,21 +19,22 @@ typedef struct {
 static int recording_init(recording_object *self, PyObject *arguments, PyObject *keywords) {
     static char *names[] = {"lines",      "calls",    "sample",     "sample_interval_ns",
                             "max_events", "device",   "cupti_path", "max_device_records",
-                            "origins",    "adapters", NULL};
-    int lines, calls, sample;
+                            "origins",    "adapters", "memory",     NULL};
+    int lines, calls, sample, memory = false;
     nbp_recording_settings settings;
     nbp_device_settings *device = &settings.device;
     PyObject *origins;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "pppLLszLO!O!", names, &lines, &calls,
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "pppLLszLO!O!|p", names, &lines, &calls,
                                      &sample, &settings.sample_interval_ns, &device->max_events,
                                      &device->device, &device->cupti_path,
                                      &device->max_device_records, &PyList_Type, &origins,
-                                     &PyDict_Type, &settings.adapters)) {
+                                     &PyDict_Type, &settings.adapters, &memory)) {
         return -1;
     }
     settings.lines = lines;
     settings.calls = calls;
     settings.sample = sample;
+    settings.memory = device->wants_memory = memory;
     nbp_recording_destroy(&self->recording);
     self->recording = nbp_recording_new(&settings);
     return self->recording && nbp_origins_add_from_python(&self->recording->origins, origins) ? 0

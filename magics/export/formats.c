@@ -20,6 +20,8 @@ const nbp_format nbp_formats[] = {
      "a flame graph, for speedscope"},
     {"folded", ".folded .collapsed", TREES, nbp_export_folded,
      "folded stacks in nanoseconds, for flamegraph.pl"},
+    {"bytes", ".bytes.folded", "functions lines", nbp_export_folded_bytes,
+     "folded stacks in bytes at the peak of memory"},
     {"pstats", ".prof .pstats", "functions", nbp_export_pstats, "for pstats and snakeviz"},
     {"lprof", ".lprof", "lines", nbp_export_lprof, "for line_profiler"},
     {"csv", ".csv", TABLES " layer_ops", nbp_export_csv, "one table"},

@@ -25,8 +25,8 @@ extern const nbp_format nbp_formats[];
 bool nbp_export(const nbp_profile *profile, const char *format, const char *view, nbp_text *out,
                 nbp_error *error);
 
-nbp_exporter nbp_export_chrome, nbp_export_speedscope, nbp_export_folded, nbp_export_pstats,
-    nbp_export_lprof, nbp_export_csv;
+nbp_exporter nbp_export_chrome, nbp_export_speedscope, nbp_export_folded, nbp_export_folded_bytes,
+    nbp_export_pstats, nbp_export_lprof, nbp_export_csv;
 
 /* For formats that cannot say "not measured". */
 static inline int64_t nbp_or_zero(int64_t figure) {

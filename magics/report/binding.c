@@ -148,9 +148,13 @@ static PyObject *list_findings(PyObject *Py_UNUSED(module), PyObject *data) {
     }
     nbp_findings findings = {0};
     PyObject *list = nbp_findings_build(&findings, profile) ? PyList_New(0) : PyErr_NoMemory();
-    for (size_t at = 0; list && at < findings.list.count; at++) {
-        const nbp_finding *row = &findings.list.items[at];
-        double share = (double)row->ns / (double)nbp_larger(findings.whole_ns, row->ns);
+    for (size_t at = 0; list && at < findings.list.count + findings.of_memory.count; at++) {
+        bool is_of_time = at < findings.list.count;
+        const nbp_finding *row = is_of_time ? &findings.list.items[at]
+                                            : &findings.of_memory.items[at - findings.list.count];
+        double share = !is_of_time
+                           ? row->share
+                           : (double)row->ns / (double)nbp_larger(findings.whole_ns, row->ns);
         nbp_list_append(&list,
                         Py_BuildValue("zNNNNNdNN", row->cause, nbp_string_to_python(row->file),
                                       figure_to_python(row->cell), figure_to_python(row->line),
@@ -227,7 +231,9 @@ static PyObject *compare(PyObject *Py_UNUSED(module), PyObject *arguments) {
         Py_XDECREF(rows);
     }
     nbp_diff_free(&diff);
-    return tables ? Py_BuildValue("NN", duration_to_python(&diff.whole), tables) : NULL;
+    return tables ? Py_BuildValue("NNN", duration_to_python(&diff.whole),
+                                  change_to_python(&diff.peak, "less", "more"), tables)
+                  : NULL;
 }
 
 PyObject *nbp_report_module(void) {

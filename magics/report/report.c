@@ -22,6 +22,7 @@ static const struct {
     {nbp_write_hottest_path, FUNCTIONS, LINES},
     {nbp_write_flame_graph, FUNCTIONS, 0},
     {nbp_write_workers, LINES, FUNCTIONS},
+    {nbp_write_memory, LINES, FUNCTIONS},
     {nbp_write_devices, LINES, FUNCTIONS},
     {nbp_write_dispatches, LINES, FUNCTIONS},
     {nbp_write_steps, FUNCTIONS, LINES},

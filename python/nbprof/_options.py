@@ -100,6 +100,7 @@ class ProfileOptions:
     sample: bool
     workers: bool
     cluster: Any
+    memory: bool
     timeline: bool
     layers: bool
     depth: int | None

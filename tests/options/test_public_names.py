@@ -22,7 +22,8 @@ def test_the_package():
 def test_the_results():
     profile = nbprof.load(SAMPLE)
     methods = {"save", "export", "to_dict", "to_pandas"}
-    figures = {"wall_ns", "overhead_ns", "output_ns", "rank"}
+    figures = {"wall_ns", "overhead_ns", "output_ns", "rank", "memory"}
     assert public(profile) == {"findings", "notes", "per_rank", "inner_lines", "workers"} | figures | TABLES | methods
     assert public(profile.findings[0]) == {"cause", "file", "cell", "line", "source", "ns", "share", "text", "advice"}
-    assert public(nbprof.diff(profile, profile)) == {"before_ns", "after_ns", "verdict", "inner_lines"} | TABLES
+    peaks = {"before_peak_bytes", "after_peak_bytes", "peak_bytes_verdict"}
+    assert public(nbprof.diff(profile, profile)) == {"before_ns", "after_ns", "verdict", "inner_lines"} | peaks | TABLES

@@ -38,6 +38,15 @@ static void sum_paths(function_sums *sums, const nbp_tally *own, nbp_tally *tota
     }
 }
 
+static void set_totals(function_sums *sums, const nbp_site_figures *figures) {
+    for (size_t at = 0; at < figures->totals.count; at++) {
+        const nbp_row_value *given = &figures->totals.items[at];
+        if (given->row.is_function) {
+            sums[given->row.number].total.collected.of[given->figure] = given->value;
+        }
+    }
+}
+
 static int64_t calls_of(uint32_t function, int64_t calls, const nbp_outcome *outcome) {
     /* IPython runs each top-level statement as a code object of its own. */
     return !outcome->has_counts ? NBP_NONE : function == NBP_CELL_FUNCTION ? 1 : calls;
@@ -97,6 +106,7 @@ bool nbp_call_rows_fill(nbp_profile *profile, const nbp_call_tracer *tracer,
     if (ok) {
         subtract_probes(own, tree, outcome->ns_per_tick);
         sum_paths(sums, own, totals, tree);
+        set_totals(sums, outcome->figures);
         ok = add_functions(profile, sums, tracer, outcome) &&
              add_paths(profile, sums, own, totals, tree, outcome);
     }

@@ -1,5 +1,7 @@
 #include "tracer/calls/call_tree.h"
 
+#include "tracer/recording/thread.h"
+
 #include <string.h>
 
 enum {
@@ -18,9 +20,15 @@ static bool add_path(nbp_call_tree *tree, nbp_call_path filled) {
             return false;
         }
     }
+    if (tree->locks_paths) {
+        nbp_threads_lock();
+    }
     nbp_call_path *path = nbp_array_push(&tree->paths);
     if (path) {
         *path = filled;
+    }
+    if (tree->locks_paths) {
+        nbp_threads_unlock();
     }
     return path;
 }
@@ -34,6 +42,19 @@ bool nbp_call_tree_init(nbp_call_tree *tree, nbp_arena *arena) {
     nbp_function cell = {.name = "<cell>", .line = 1, .origin = NBP_ORIGIN_OWN};
     return nbp_call_tree_add_function(tree, cell) == NBP_CELL_FUNCTION &&
            add_path(tree, (nbp_call_path){0});
+}
+
+bool nbp_call_tree_share_paths(nbp_call_tree *tree, nbp_arena *arena) {
+    if (tree->paths.arena) {
+        return true;
+    }
+    __typeof__(tree->paths) shared = tree->paths;
+    if (!nbp_array_unshare(&shared, arena)) {
+        return false;
+    }
+    nbp_array_free(&tree->paths);
+    tree->paths = shared;
+    return tree->locks_paths = true;
 }
 
 void nbp_call_tree_free(nbp_call_tree *tree) {

@@ -45,12 +45,16 @@ typedef struct {
     nbp_map index;                     /* of paths */
     nbp_map function_index;            /* by a hash of what identifies a function */
     nbp_names names;
-    bool has_cut_paths;
+    bool has_cut_paths, locks_paths;
 } nbp_call_tree;
 
 /* `arena` is for a tree that grows under the lock, or NULL. Returns false when memory runs out. */
 bool nbp_call_tree_init(nbp_call_tree *tree, nbp_arena *arena);
 void nbp_call_tree_free(nbp_call_tree *tree);
+
+/* From now on, any thread with nbp_threads_lock may read a path's function and parent. `arena` is
+ * that lock's. Returns false when memory runs out. */
+bool nbp_call_tree_share_paths(nbp_call_tree *tree, nbp_arena *arena);
 
 /* Finds the function with this name, file, line and column, or adds it and copies the strings.
  * Gives NBP_OTHER_FUNCTIONS at the limit, or when memory runs out. */

@@ -32,14 +32,6 @@ bool nbp_cause_figures_add(nbp_site_figures *figures, const nbp_cause_tracer *tr
     return ok;
 }
 
-static nbp_source_row line_of(const nbp_chains *chains, uint32_t row) {
-    if (!nbp_is_inner_line(row)) {
-        return chains->sources->rows.items[row];
-    }
-    const nbp_inner_line *inner = &chains->inner_lines.items[row - NBP_INNER_LINE];
-    return (nbp_source_row){.file = inner->file, .text = "", .line = inner->line};
-}
-
 static bool has_any(const nbp_line_sums *sums) {
     bool has_figure = false;
     for (nbp_figure_id id = 0; id < NBP_FIGURE_COUNT; id++) {
@@ -63,7 +55,7 @@ static bool add_inner_lines(nbp_profile *profile, const nbp_cause_tracer *tracer
         if (!has_any(&sums[at])) {
             continue;
         }
-        nbp_source_row line = line_of(
+        nbp_source_row line = nbp_chains_line(
             chains, (uint32_t)(at < traced_count ? at : NBP_INNER_LINE + at - traced_count));
         nbp_line_row *row = nbp_profile_add(profile, inner_lines);
         if (!row) {
@@ -88,7 +80,7 @@ static int64_t add_frame(nbp_profile *profile, const nbp_cause_tracer *tracer,
     }
     const nbp_own_frame *frame = &tracer->frames.all.items[number - 1];
     int64_t parent = add_frame(profile, tracer, chains, indices, frame->parent);
-    nbp_source_row line = line_of(chains, frame->row);
+    nbp_source_row line = nbp_chains_line(chains, frame->row);
     nbp_frame_row *row = nbp_profile_add(profile, frames);
     if (!row) {
         return NBP_NONE;

@@ -61,6 +61,15 @@ static inline PyObject *PyFrame_GetVar(PyFrameObject *frame, PyObject *name) {
 }
 #endif
 
+/* Every release exports it, for its own tests. */
+PyAPI_FUNC(const char *) _PyMem_GetCurrentAllocatorName(void); /* NOLINT */
+
+/* A value of PYTHONMALLOC, or "" while a tool has hooked the allocator. */
+static inline const char *nbp_allocator_name(void) {
+    const char *name = _PyMem_GetCurrentAllocatorName();
+    return name ? name : "";
+}
+
 /* Clears the exception, but an interrupt is raised again once the user's code goes on. */
 static inline void nbp_drop_error(void) {
     PyObject *raised = PyErr_Occurred();

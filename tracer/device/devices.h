@@ -25,6 +25,7 @@ typedef struct {
     const char *cupti_path; /* NULL: look for it */
     int64_t max_device_records;
     int64_t max_events; /* 0: no timeline */
+    bool wants_memory;
 } nbp_device_settings;
 
 /* The work of one name that one site launched. The strings belong to the profile. */

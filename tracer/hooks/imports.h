@@ -35,4 +35,21 @@ bool nbp_redirects_set(nbp_redirects *redirects, bool is_on);
 /* Whether the library calls `name` in another. */
 bool nbp_library_imports(const nbp_library *library, const char *name);
 
+enum {
+    NBP_MOST_SLOT_NAMES = 32
+};
+
+/* A word that the loader fills with a function's address. */
+typedef struct {
+    void **address;
+    size_t index;     /* of the function's name */
+    bool is_lazy;     /* it may stay unbound until the first call */
+    bool is_variable; /* of the library's own, which may have stored something else since */
+} nbp_slot;
+
+/* Visits every slot of these functions, also of those that the library defines itself. `names` ends
+ * with NULL. */
+void nbp_library_visit_slots(const nbp_library *library, const char *const *names,
+                             void (*visit)(nbp_slot slot, void *context), void *context);
+
 #endif

@@ -24,6 +24,7 @@ static void notice(bool always);
 
 static _Atomic(const char *) filtered_prefix;
 static _Atomic(nbp_lookup_filter *) lookup_filter;
+static atomic_bool is_started;
 
 /* Returns the hook to answer with, or NULL. */
 static __attribute__((noinline)) void *before_lookup(void *handle, const char *name,
@@ -31,7 +32,7 @@ static __attribute__((noinline)) void *before_lookup(void *handle, const char *n
     if (handle != RTLD_DEFAULT && handle != RTLD_NEXT) {
         notice(strncmp(name, "cl", 2) == 0);
     }
-    nbp_lookup_filter *filter = lookup_filter;
+    nbp_lookup_filter *filter = is_started ? lookup_filter : NULL;
     const char *prefix = filtered_prefix;
     if (!filter || handle == RTLD_NEXT || strncmp(name, prefix, strlen(prefix)) != 0) {
         return NULL;
@@ -86,6 +87,7 @@ static void *choose_hook(size_t index, void *target) {
 static struct {
     pthread_mutex_t lock;
     void (*on_load)(void);
+    void (*update)(bool is_on);
     atomic_bool is_due;
     nbp_redirects redirects;
 } watch = {.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -101,8 +103,14 @@ static void notice(bool always) {
         watch.is_due = true;
         while (watch.is_due && pthread_mutex_trylock(&watch.lock) == 0) {
             watch.is_due = false;
-            if (watch.on_load && (nbp_redirects_set(&watch.redirects, true) || always)) {
-                watch.on_load();
+            if ((watch.on_load || watch.update) &&
+                (nbp_redirects_set(&watch.redirects, true) || always)) {
+                if (watch.update) {
+                    watch.update(true);
+                }
+                if (watch.on_load) {
+                    watch.on_load();
+                }
             }
             pthread_mutex_unlock(&watch.lock);
             always = true;
@@ -115,7 +123,10 @@ static void notice(bool always) {
 static void set_watcher(void (*on_load)(void)) {
     pthread_mutex_lock(&watch.lock);
     watch.on_load = on_load;
-    nbp_redirects_set(&watch.redirects, on_load != NULL);
+    is_started = on_load;
+    if (nbp_redirects_set(&watch.redirects, on_load || watch.update) && watch.update) {
+        watch.update(true);
+    }
     if (on_load) {
         on_load();
     }
@@ -130,6 +141,26 @@ void nbp_load_watch_stop(void) {
     set_watcher(NULL);
 }
 
+void nbp_load_watch_join(void (*update)(bool is_on)) {
+    pthread_mutex_lock(&watch.lock);
+    watch.update = update;
+    if (nbp_redirects_set(&watch.redirects, true) && watch.on_load) {
+        watch.on_load();
+    }
+    update(true);
+    pthread_mutex_unlock(&watch.lock);
+}
+
+void nbp_load_watch_leave(void) {
+    pthread_mutex_lock(&watch.lock);
+    watch.update(false);
+    watch.update = NULL;
+    if (!watch.on_load) {
+        nbp_redirects_set(&watch.redirects, false);
+    }
+    pthread_mutex_unlock(&watch.lock);
+}
+
 void nbp_load_watch_notice(void) {
     notice(true);
 }
@@ -141,5 +172,6 @@ void nbp_load_watch_filter(const char *prefix, nbp_lookup_filter *filter) {
 
 void nbp_load_watch_abandon(void) {
     watch.on_load = NULL;
+    watch.update = NULL;
     watch.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }

@@ -9,10 +9,17 @@
 #ifndef NBP_TRACER_HOOKS_LOAD_WATCH_H
 #define NBP_TRACER_HOOKS_LOAD_WATCH_H
 
+#include <stdbool.h>
+
 /* Calls `on_load` now, and whenever there may be something new, on the thread that loaded it. Calls
  * never overlap, and none comes after nbp_load_watch_stop returns. */
 void nbp_load_watch_start(void (*on_load)(void));
 void nbp_load_watch_stop(void);
+
+/* For a second watcher, which may run with or without the first. `update` is called as `on_load`
+ * is, with true, and once with false as it leaves. */
+void nbp_load_watch_join(void (*update)(bool is_on));
+void nbp_load_watch_leave(void);
 
 /* Calls `on_load` for a reason of the caller's own, if the watch is on. Any thread. If another
  * thread is in `on_load`, that one calls it again, and this returns at once. */
@@ -22,7 +29,7 @@ void nbp_load_watch_notice(void);
  * NULL. A hook must stay callable for ever, since the caller keeps it. Called on any thread. */
 typedef void *nbp_lookup_filter(const char *name, void *function, const void *caller);
 
-/* Sets the one filter, for the names that begin with `prefix`. It applies while the watch is on. */
+/* Sets the one filter, for the names that begin with `prefix`. It applies from start to stop. */
 void nbp_load_watch_filter(const char *prefix, nbp_lookup_filter *filter);
 
 /* In a forked child: stops the calls, without taking a lock. */

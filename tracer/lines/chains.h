@@ -69,6 +69,15 @@ uint32_t nbp_chains_add(nbp_chains *chains, uint32_t chain, uint32_t row);
 /* Within a walk: adds all rows of `outer`. */
 uint32_t nbp_chains_join(nbp_chains *chains, uint32_t chain, uint32_t outer);
 
+/* An inner line has no text. */
+static inline nbp_source_row nbp_chains_line(const nbp_chains *chains, uint32_t row) {
+    if (!nbp_is_inner_line(row)) {
+        return chains->sources->rows.items[row];
+    }
+    const nbp_inner_line *inner = &chains->inner_lines.items[row - NBP_INNER_LINE];
+    return (nbp_source_row){.file = inner->file, .text = "", .line = inner->line};
+}
+
 static inline bool nbp_chain_is_hot(const nbp_chains *chains, uint32_t chain) {
     uint32_t row = chains->all.items[chain].inner_row;
     return row != NBP_NOWHERE && chains->sources->rows.items[row].is_hot;

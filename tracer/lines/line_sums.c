@@ -25,6 +25,13 @@ nbp_line_sums *nbp_line_sums_new(const nbp_chains *chains, const nbp_shares *sha
         nbp_tally_add(&sums[nbp_line_sums_index(chains, chain->outer_row)].total, &tallies[at]);
         nbp_tally_add(&tallies[chain->shorter], &tallies[at]);
     }
+    for (size_t at = 0; sums && at < outcome->figures->totals.count; at++) {
+        const nbp_row_value *given = &outcome->figures->totals.items[at];
+        if (!given->row.is_function) {
+            sums[nbp_line_sums_index(chains, given->row.number)].total.collected.of[given->figure] =
+                given->value;
+        }
+    }
     free(tallies);
     return sums;
 }

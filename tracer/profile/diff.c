@@ -174,6 +174,10 @@ bool nbp_diff_profiles(nbp_diff *diff, const nbp_profile *before, const nbp_prof
     int64_t before_ns = run_ns(diff, before);
     diff->whole = judge(before_ns, run_ns(diff, after),
                         fmax(noise_percent / 100 * (double)before_ns, NBP_NOISE_FLOOR_NS));
+    bool has_peaks = before->peak_bytes >= 0 && after->peak_bytes >= 0;
+    double noise_bytes = noise_percent / 100 * (double)before->peak_bytes;
+    diff->peak = judge(before->peak_bytes, after->peak_bytes,
+                       has_peaks ? fmax(noise_bytes, NBP_NOISE_FLOOR_BYTES) : INFINITY);
     diff->lone_views = nbp_larger(before->views, 0) ^ nbp_larger(after->views, 0);
     for (nbp_diff_table table = 0; table < NBP_DIFF_TABLE_COUNT; table++) {
         bool is_lone =

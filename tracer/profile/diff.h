@@ -6,8 +6,8 @@
 
 enum {
     NBP_USUAL_NOISE_PERCENT = 10,
-    NBP_NOISE_FLOOR_NS = 1000000, /* one turn of the scheduler makes this much difference */
-    NBP_NOISE_FLOOR_BYTES = 64 << 10,
+    NBP_NOISE_FLOOR_NS = 1000000,     /* one turn of the scheduler makes this much difference */
+    NBP_NOISE_FLOOR_BYTES = 64 << 10, /* a few samples of small blocks */
 };
 
 typedef enum {
@@ -40,6 +40,7 @@ typedef struct {
     const nbp_profile *before, *after; /* borrowed: the rows point into them */
     double noise_percent;
     nbp_change whole;   /* docs/reports.md says what it covers */
+    nbp_change peak;    /* of memory */
     int64_t lone_views; /* the nbp_view bits that only one of the two recorded; not compared */
     /* Rows stand in the order of `after`, and one that is gone follows its old neighbour. */
     NBP_ARRAY(nbp_diff_row) tables[NBP_DIFF_TABLE_COUNT];

@@ -53,6 +53,18 @@
       "", 0, "")                                                                                   \
     X(WORKER,      worker_ns,      NS,    SUM,     SELF,  yes,  yes, no,   yes,   yes, yes,        \
       "Workers", 7, "Wall time in worker processes, summed over them")                             \
+    X(PEAK,        peak_bytes,     BYTES, MAXIMUM, TOTAL, yes,  yes, no,   yes,   yes, no,         \
+      "Peak", 8, "The most memory that it held at one time, with what it called")                  \
+    X(RETAINED,    retained_bytes, BYTES, SUM,     TOTAL, yes,  yes, no,   yes,   yes, no,         \
+      "Retained", 7, "Its memory that was still in use at the end")                                \
+    X(ALLOCATED,   allocated_bytes, BYTES, SUM,    TOTAL, yes,  yes, no,   yes,   no,  no,         \
+      "Allocated", 2, "All the memory that it asked for, freed or not")                            \
+    X(AT_PEAK,     at_peak_bytes,  BYTES, SUM,     SELF,  yes,  yes, yes,  no,    no,  yes,        \
+      "", 0, "")                                                                                   \
+    X(DEVICE_PEAK, device_peak_bytes, BYTES, MAXIMUM, TOTAL, yes, yes, no, yes,   yes, no,         \
+      "Device peak", 6, "The most device memory that it held at one time")                         \
+    X(DEVICE_RETAINED, device_retained_bytes, BYTES, SUM, TOTAL, yes, yes, no, yes, no, no,        \
+      "Device retained", 3, "Its device memory that was still in use at the end")                  \
     X(SAMPLED,     sampled_ns,     NS,    SUM,     SELF,    no,  no , no,  no,    no,  no,         \
       "", 0, "")
 
@@ -61,7 +73,8 @@
     X(SELF,   "self",   SELF)                                                                      \
     X(TOTAL,  "total",  TOTAL)                                                                     \
     X(CALLS,  "calls",  NONE)                                                                      \
-    X(DEVICE, "device", DEVICE)
+    X(DEVICE, "device", DEVICE)                                                                    \
+    X(MEMORY, "memory", PEAK)
 /* clang-format on */
 
 /* For code that expands the table: NBP_IF_##column(...) keeps its arguments where that is yes. */

@@ -91,6 +91,25 @@ typedef struct {
     int64_t busy_ns; /* the wall time in which it was at work */
 } nbp_worker_row;
 
+/* The host's blocks whose innermost line of own code is this one. A "rise" is a time that they came
+ * to clearly more than ever before. */
+typedef struct {
+    const char *file, *source;
+    int64_t line, cell;
+    int64_t at_peak_bytes, retained_bytes, allocated_bytes;
+    int64_t allocated_at_high_bytes; /* what it had allocated by its last rise */
+    int64_t rises;
+    int64_t turns; /* the rises before which another line had allocated, as in a loop's passes */
+} nbp_memory_line_row;
+
+/* One of the equal periods into which the run is cut. A merged profile has none. */
+typedef struct {
+    int64_t start_ns;
+    int64_t high_bytes;     /* the most that the profile's blocks came to */
+    int64_t resident_bytes; /* the highest reading, if there was one */
+    int64_t line;           /* index in `memory_lines` of the one that raised `high_bytes` most */
+} nbp_memory_period_row;
+
 typedef struct {
     const char *name, *kind, *device; /* kind is "kernel", "copy" or "fill" */
     const char *file;                 /* NULL, with line NBP_NONE, where no traced line ran */
@@ -157,12 +176,16 @@ struct nbp_profile {
     int64_t samples;        /* how many samples the estimated times rest on */
     int64_t device_tail_ns; /* the wait for the device after the end; not part of wall_ns */
     int64_t output_ns;      /* showing the result and drawing figures; not part of wall_ns either */
+    int64_t peak_bytes, retained_bytes, freed_bytes; /* these six need --memory */
+    int64_t resident_start_bytes, resident_peak_bytes, resident_end_bytes;
     NBP_ARRAY(const char *) notes;
     NBP_ARRAY(nbp_line_row) lines;
     NBP_ARRAY(nbp_line_row) inner_lines; /* sampled lines of own code that are not in `lines` */
     NBP_ARRAY(nbp_frame_row) frames;
     NBP_ARRAY(nbp_moment_row) moments;
     NBP_ARRAY(nbp_worker_row) workers;
+    NBP_ARRAY(nbp_memory_line_row) memory_lines;
+    NBP_ARRAY(nbp_memory_period_row) memory_periods;
     NBP_ARRAY(nbp_function_row) functions;
     NBP_ARRAY(nbp_call_path_row) call_paths;
     NBP_ARRAY(nbp_device_op_row) device_ops;

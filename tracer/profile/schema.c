@@ -36,6 +36,12 @@ const nbp_field nbp_profile_fields[] = {
     SUM(nbp_profile, samples),
     SUM(nbp_profile, device_tail_ns),
     SUM(nbp_profile, output_ns),
+    NUMBER(nbp_profile, peak_bytes, MAXIMUM),
+    SUM(nbp_profile, retained_bytes),
+    SUM(nbp_profile, freed_bytes),
+    NUMBER(nbp_profile, resident_start_bytes, MAXIMUM),
+    NUMBER(nbp_profile, resident_peak_bytes, MAXIMUM),
+    NUMBER(nbp_profile, resident_end_bytes, MAXIMUM),
     {0},
 };
 
@@ -81,6 +87,28 @@ static const nbp_field workers[] = {
     MAYBE_NAME(nbp_worker_row, host), MAYBE_KEY(nbp_worker_row, rank),
     SUM(nbp_worker_row, cpu_ns),      NUMBER(nbp_worker_row, peak_resident_bytes, MAXIMUM),
     SUM(nbp_worker_row, busy_ns),     {0},
+};
+
+static const nbp_field memory_lines[] = {
+    NAME(nbp_memory_line_row, file),
+    NUMBER(nbp_memory_line_row, line, KEY),
+    NAME(nbp_memory_line_row, source),
+    NUMBER(nbp_memory_line_row, cell, MAXIMUM),
+    SUM(nbp_memory_line_row, at_peak_bytes),
+    SUM(nbp_memory_line_row, retained_bytes),
+    SUM(nbp_memory_line_row, allocated_bytes),
+    SUM(nbp_memory_line_row, allocated_at_high_bytes),
+    NUMBER(nbp_memory_line_row, rises, MAXIMUM),
+    NUMBER(nbp_memory_line_row, turns, MAXIMUM),
+    {0},
+};
+
+static const nbp_field memory_periods[] = {
+    NUMBER(nbp_memory_period_row, start_ns, KEY),
+    NUMBER(nbp_memory_period_row, high_bytes, MAXIMUM),
+    NUMBER(nbp_memory_period_row, resident_bytes, MAXIMUM),
+    MAYBE_LINK(nbp_memory_period_row, line, memory_lines),
+    {0},
 };
 
 static const nbp_field functions[] = {
@@ -180,6 +208,8 @@ const nbp_table nbp_profile_tables[] = {
     MAYBE_TABLE(frames, nbp_frame_row, frames),
     MAYBE_TABLE(moments, nbp_moment_row, moments),
     MAYBE_TABLE(workers, nbp_worker_row, workers),
+    MAYBE_TABLE(memory_lines, nbp_memory_line_row, memory_lines),
+    MAYBE_TABLE(memory_periods, nbp_memory_period_row, memory_periods),
     TABLE(functions, nbp_function_row),
     TABLE(call_paths, nbp_call_path_row),
     TABLE(device_ops, nbp_device_op_row),

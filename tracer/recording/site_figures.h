@@ -14,8 +14,21 @@ typedef struct {
     int64_t value;
 } nbp_site_value;
 
+/* A row of the chains (see chains.h), or a function of the call tree. */
+typedef struct {
+    uint32_t number;
+    bool is_function;
+} nbp_row_id;
+
+typedef struct {
+    nbp_row_id row;
+    nbp_figure_id figure;
+    int64_t value;
+} nbp_row_value;
+
 typedef struct {
     NBP_ARRAY(nbp_site_value) values;
+    NBP_ARRAY(nbp_row_value) totals;
     bool is_measured[NBP_FIGURE_COUNT];
 } nbp_site_figures;
 
@@ -35,7 +48,18 @@ static inline bool nbp_site_figures_add(nbp_site_figures *figures, nbp_site site
     return added != NULL;
 }
 
+/* For a figure of scope TOTAL that does not follow from the sites' values, such as a peak. */
+static inline bool nbp_site_figures_set_total(nbp_site_figures *figures, nbp_row_id row,
+                                              nbp_figure_id figure, int64_t value) {
+    nbp_row_value *added = nbp_array_push(&figures->totals);
+    if (added) {
+        *added = (nbp_row_value){row, figure, value};
+    }
+    return added != NULL;
+}
+
 static inline void nbp_site_figures_free(nbp_site_figures *figures) {
+    nbp_array_free(&figures->totals);
     nbp_array_free(&figures->values);
 }
 

@@ -5,6 +5,7 @@
 #include "magics/report/findings/advice.h"
 #include "magics/report/findings/device_costs.h"
 #include "magics/report/findings/function_costs.h"
+#include "magics/report/findings/memory.h"
 #include "magics/report/findings/wording.h"
 
 typedef struct {
@@ -139,10 +140,11 @@ bool nbp_findings_build(nbp_findings *findings, const nbp_profile *profile) {
     }
     nbp_array_free(&ranked);
     nbp_costs_free(&costs);
-    return ok;
+    return ok && nbp_add_memory_findings(findings, profile);
 }
 
 void nbp_findings_free(nbp_findings *findings) {
     nbp_array_free(&findings->list);
+    nbp_array_free(&findings->of_memory);
     nbp_names_free(&findings->sentences);
 }

@@ -16,12 +16,14 @@ typedef struct {
     int64_t frame;
     int64_t function; /* index in `functions`, where only the function view shows the time */
     int64_t ns;
+    double share; /* of a memory finding alone: its part of the peak, or of what was kept */
     const char *text, *advice; /* sentences, with the marks of writer.h */
 } nbp_finding;
 
 typedef struct {
-    NBP_ARRAY(nbp_finding) list; /* the most costly first */
-    int64_t whole_ns;            /* what their shares are of */
+    NBP_ARRAY(nbp_finding) list;      /* the most costly first */
+    NBP_ARRAY(nbp_finding) of_memory; /* these follow the list, and have no time */
+    int64_t whole_ns;                 /* what their shares are of */
     nbp_names sentences;
 } nbp_findings;
 

@@ -286,6 +286,18 @@ static void say_verdict(nbp_writer *writer, const nbp_diff *diff) {
     nbp_say_text(writer, NBP_SAY_LEAD, &sentences);
 }
 
+static void say_peaks(nbp_writer *writer, const nbp_change *peak) {
+    if (peak->before >= 0 && peak->after >= 0) {
+        double ratio = (double)nbp_larger(peak->after, 1) / (double)nbp_larger(peak->before, 1);
+        nbp_say(writer, NBP_SAY_FACT, "Peak memory: " NBP_STRONG("%s") ", %s before and %s after.",
+                peak->verdict == NBP_SAME ? "no change beyond noise" : nbp_as_growth(ratio).text,
+                nbp_as_bytes(peak->before).text, nbp_as_bytes(peak->after).text);
+    } else if (peak->before >= 0 || peak->after >= 0) {
+        nbp_say(writer, NBP_SAY_NOTE,
+                NBP_STRONG("Note:") " Only one of the two recorded memory, so it is not compared.");
+    }
+}
+
 static void say_caveats(nbp_writer *writer, const nbp_diff *diff) {
     static const char *const views[] = {"lines", "functions", "layers"};
     for (size_t bit = 0; bit < NBP_COUNT(views); bit++) {
@@ -313,6 +325,7 @@ static void write_diff(nbp_writer *writer, const void *subject) {
     const nbp_diff *diff = subject;
     nbp_report_view view = writer->request->view;
     say_verdict(writer, diff);
+    say_peaks(writer, &diff->peak);
     for (nbp_diff_table table = 0; table < NBP_DIFF_TABLE_COUNT; table++) {
         if (view == NBP_SHOW_ALL || view == tables[table].view) {
             write_table(writer, diff, table);

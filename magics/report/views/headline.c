@@ -54,6 +54,16 @@ static void say_findings(nbp_writer *writer, const nbp_profile *profile,
     }
 }
 
+static void say_memory_findings(nbp_writer *writer, const nbp_findings *findings) {
+    for (size_t at = 0; at < findings->of_memory.count; at++) {
+        const nbp_finding *finding = &findings->of_memory.items[at];
+        nbp_say(writer, NBP_SAY_FACT, "%s", finding->text);
+        if (finding->advice) {
+            nbp_say(writer, NBP_SAY_FACT, NBP_STRONG("Advice:") " %s", finding->advice);
+        }
+    }
+}
+
 /* Regions, such as a data loader's, are no layers, but may hold some. */
 static bool is_outermost_layer(const nbp_profile *profile, const nbp_layer_row *layer) {
     int64_t above = layer->parent;
@@ -115,6 +125,7 @@ void nbp_write_headline(nbp_writer *writer, const nbp_totals *totals) {
         return;
     }
     say_findings(writer, profile, &totals->findings);
+    say_memory_findings(writer, &totals->findings);
     say_slowest_rank(writer, profile);
     say_layers_share(writer, profile, totals->findings.whole_ns);
 }

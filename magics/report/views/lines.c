@@ -167,6 +167,14 @@ static void choose_lines(view *self, const nbp_ranked *hottest, bool *is_shown) 
             is_shown[at ? at - 1 : at] = is_shown[at + 1] = true;
         }
     }
+    for (size_t at = 0, added = 0; with_context && at < self->count && added < MOST_WARM_LINES;
+         at++) {
+        if (!is_shown[at] &&
+            nbp_holds_notable_memory(self->totals->profile, &self->lines[at].figures)) {
+            is_shown[at] = true;
+            added++;
+        }
+    }
     for (size_t first = 0, end = 0; with_context && first < self->count; first = end + 1) {
         for (end = first; end < self->count && !is_shown[end];) {
             end++;

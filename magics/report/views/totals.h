@@ -34,6 +34,14 @@ static inline bool nbp_is_overlapped(const nbp_totals *totals, int64_t sum_ns) {
     return nbp_minus(sum_ns, totals->recorded_ns) > nbp_larger(totals->profile->wall_ns, 0) / 10;
 }
 
+/* Whether a row deserves to be seen for its memory, however quick it was. */
+static inline bool nbp_holds_notable_memory(const nbp_profile *profile,
+                                            const nbp_figures *figures) {
+    const int64_t least_bytes = 1000000;
+    return figures->peak_bytes >= nbp_larger(least_bytes, profile->peak_bytes / 50) ||
+           figures->device_peak_bytes >= least_bytes;
+}
+
 /* What the shares of such rows are of, so that they add up to no more than the whole. */
 static inline int64_t nbp_whole_with(const nbp_totals *totals, int64_t sum_ns) {
     return nbp_plus(totals->whole_ns, nbp_minus(sum_ns, totals->recorded_ns));

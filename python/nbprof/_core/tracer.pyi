@@ -31,6 +31,7 @@ class Recording:
         max_device_records: int,
         origins: list[tuple[str, int]],
         adapters: dict[str, object],
+        memory: bool = False,
     ) -> None:
         """`max_events` is 0 for no timeline. The first of `origins` that starts a file's name says whose it is.
 

@@ -82,6 +82,7 @@ class Recording(tracer.Recording):
             max_device_records=setting(options, "max_device_records"),
             origins=origins,
             adapters=adapters,
+            memory=options.memory,
         )
 
     def note(self, sentence: str) -> None:

@@ -6,18 +6,21 @@ from functools import partial
 from nbprof._core import report
 from nbprof._results import _report
 from nbprof._results._profile import Path, Profile, load
-from nbprof._results._rows import Verdict, change_of
+from nbprof._results._rows import Growth, Verdict, change_of
 
 
 class Diff:
     """Two profiles compared. `before_ns` and `after_ns` are the runs' times, less the cost of profiling."""
 
     def __init__(self, before: Profile, after: Profile, *, _noise: float = report.NOISE_PERCENT) -> None:
-        (before_ns, after_ns, verdict), tables = report.compare(before._data, after._data, _noise)
+        (before_ns, after_ns, verdict), peaks, tables = report.compare(before._data, after._data, _noise)
         changes = {name: [change_of(*row) for row in rows] for name, rows in tables.items()}
         self._before, self._after, self._noise = before, after, _noise
         self.before_ns, self.after_ns = before_ns or 0, after_ns or 0
         self.verdict: Verdict = verdict
+        self.before_peak_bytes: int | None = peaks[0]
+        self.after_peak_bytes: int | None = peaks[1]
+        self.peak_bytes_verdict: Growth = peaks[2]
         self.lines = changes["lines"]
         self.inner_lines = changes["inner_lines"]
         self.functions = changes["functions"]

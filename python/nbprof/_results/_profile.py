@@ -78,6 +78,11 @@ class Profile:
         return self._figure("output_ns")
 
     @property
+    def memory(self) -> _rows.Memory | None:
+        """The run's peak, and what it kept. None without `memory=True`."""
+        return _rows.memory_of(self._data)
+
+    @property
     def rank(self) -> int | None:
         """The rank that recorded it; None if it is merged."""
         return self._figure("rank")

@@ -37,6 +37,12 @@ class Line:
     blocked_ns: int | None = field(default=None, repr=False)
     process_cpu_ns: int | None = field(default=None, repr=False)
     device_idle_ns: int | None = field(default=None, repr=False)
+    peak_bytes: int | None = field(default=None, repr=False)
+    retained_bytes: int | None = field(default=None, repr=False)
+    allocated_bytes: int | None = field(default=None, repr=False)
+    at_peak_bytes: int | None = field(default=None, repr=False)
+    device_peak_bytes: int | None = field(default=None, repr=False)
+    device_retained_bytes: int | None = field(default=None, repr=False)
     cell: int | None = field(default=None, repr=False)
     worker_ns: int | None = field(default=None, repr=False)
 
@@ -62,6 +68,12 @@ class Function:
     blocked_ns: int | None = field(default=None, repr=False)
     process_cpu_ns: int | None = field(default=None, repr=False)
     device_idle_ns: int | None = field(default=None, repr=False)
+    peak_bytes: int | None = field(default=None, repr=False)
+    retained_bytes: int | None = field(default=None, repr=False)
+    allocated_bytes: int | None = field(default=None, repr=False)
+    at_peak_bytes: int | None = field(default=None, repr=False)
+    device_peak_bytes: int | None = field(default=None, repr=False)
+    device_retained_bytes: int | None = field(default=None, repr=False)
     cell: int | None = field(default=None, repr=False)
     worker_ns: int | None = field(default=None, repr=False)
 
@@ -94,6 +106,19 @@ class Worker:
     """The wall time in which it was at work."""
     host: str | None
     """None outside a cluster."""
+
+
+@dataclass(slots=True)
+class Memory:
+    """The memory of a whole run. docs/memory.md defines the figures."""
+
+    peak_bytes: int
+    retained_bytes: int
+    freed_bytes: int
+    """Of large blocks from before the profile."""
+    resident_start_bytes: int | None
+    resident_peak_bytes: int | None
+    resident_end_bytes: int | None
 
 
 @dataclass(slots=True)
@@ -189,6 +214,15 @@ class Change:
     before_worker_ns: int | None = field(default=None, repr=False)
     after_worker_ns: int | None = field(default=None, repr=False)
     worker_ns_verdict: Growth = field(default="same", repr=False)
+    before_peak_bytes: int | None = field(default=None, repr=False)
+    after_peak_bytes: int | None = field(default=None, repr=False)
+    peak_bytes_verdict: Growth = field(default="same", repr=False)
+    before_retained_bytes: int | None = field(default=None, repr=False)
+    after_retained_bytes: int | None = field(default=None, repr=False)
+    retained_bytes_verdict: Growth = field(default="same", repr=False)
+    before_device_peak_bytes: int | None = field(default=None, repr=False)
+    after_device_peak_bytes: int | None = field(default=None, repr=False)
+    device_peak_bytes_verdict: Growth = field(default="same", repr=False)
 
 
 _VIEW_BITS = {"lines": 1, "functions": 2, "layers": 4}
@@ -233,10 +267,16 @@ def views_of(data: Data) -> list[str]:
     return [view for view, bit in _VIEW_BITS.items() if recorded & bit]
 
 
-def to_dict(data: Data) -> dict[str, Any]:
+def memory_of(data: Data) -> Memory | None:
     figures = data.figures()
+    return None if figures["peak_bytes"] is None else _made(Memory, figures)
+
+
+def to_dict(data: Data) -> dict[str, Any]:
+    figures, memory = data.figures(), memory_of(data)
     return {
         **{name: figures[name] for name in ("wall_ns", "overhead_ns", "output_ns", "rank")},
+        "memory": memory and asdict(memory),
         "notes": data.notes(),
         **{table: [asdict(row) for row in build(data, table)] for table in ("findings", *_TYPES, "layers")},
         "per_rank": [to_dict(rank) for rank in data.per_rank()],

@@ -103,8 +103,9 @@ def _loop_around(typed: list[str], line: int) -> str | None:
 
 
 def add_sources(data: Data) -> None:
-    tables = {table: data.rows(table) for table in ("frames", "inner_lines")}
-    seen: dict[str, set[tuple[str, int]]] = {row["file"]: set() for row in tables["inner_lines"] if not row["source"]}
+    tables = {table: data.rows(table) for table in ("frames", "inner_lines", "memory_lines")}
+    lone_lines = tables["inner_lines"] + tables["memory_lines"]
+    seen: dict[str, set[tuple[str, int]]] = {row["file"]: set() for row in lone_lines if not row["source"]}
     for row in tables["frames"]:
         lines = seen.setdefault(row["file"], set())
         if not row["source"]:

@@ -38,6 +38,7 @@ typedef struct {
     uint64_t graph; /* the one that it launches: both its handle and its id */
     CUresult status;
     uint64_t scratch[3], start;
+    const void *parameters; /* NULL: the graph alone */
 } gpu_call;
 
 /* What libcupti plugs into the driver. */

@@ -4,6 +4,8 @@
 #include "tracer/device/cuda/api.h"
 #include "tracer/device/cuda/releases.h"
 
+#include <generated_cuda_meta.h>
+
 #define SAME(ours, field, theirs, their_field)                                                     \
     _Static_assert(offsetof(ours, field) == offsetof(theirs, their_field) &&                       \
                        sizeof((ours){0}.field) == sizeof(((theirs *)0)->their_field),              \
@@ -67,6 +69,15 @@ SAME(nbp_cupti_callback_data, site, CUpti_CallbackData, callbackSite);
 SAME(nbp_cupti_callback_data, context, CUpti_CallbackData, context);
 SAME(nbp_cupti_callback_data, scratch, CUpti_CallbackData, correlationData);
 SAME(nbp_cupti_callback_data, correlation, CUpti_CallbackData, correlationId);
+#define SAME_ALLOCATION(theirs)                                                                    \
+    SAME(nbp_cuda_allocation, address, theirs, dptr);                                              \
+    SAME(nbp_cuda_allocation, size_bytes, theirs, bytesize)
+SAME_ALLOCATION(cuMemAlloc_v2_params);
+SAME_ALLOCATION(cuMemAllocManaged_params);
+SAME_ALLOCATION(cuMemAllocAsync_params);
+SAME_ALLOCATION(cuMemAllocFromPoolAsync_params);
+SAME(nbp_cuda_row_allocation, pitch_bytes, cuMemAllocPitch_v2_params, pPitch);
+SAME(nbp_cuda_row_allocation, rows, cuMemAllocPitch_v2_params, Height);
 SAME(nbp_cupti_state, result, CUpti_StateData, notification.result);
 SAME(nbp_cupti_state, message, CUpti_StateData, notification.message);
 _Static_assert(offsetof(CUpti_ResourceData, context) == 0, "CUpti_ResourceData.context");

@@ -3,6 +3,7 @@
 #include "gpu.h"
 
 #include <dlfcn.h>
+#include <generated_cuda_meta.h>
 #include <pthread.h>
 
 #define RUNTIME(name) CUPTI_RUNTIME_TRACE_CBID_##name
@@ -197,4 +198,40 @@ void fill(int duration_ns) {
 void synchronize(void) {
     perform((request){RUNTIME(cudaStreamSynchronize_v3020), DRIVER(cuStreamSynchronize),
                       .blocks = true});
+}
+
+static void call_driver(uint32_t runtime_function, uint32_t function, const void *parameters,
+                        CUresult status) {
+    gpu_call outer = gpu_enter(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_function, context_of(0), NULL);
+    gpu_call inner = gpu_enter_call((gpu_call){CUPTI_CB_DOMAIN_DRIVER_API, function,
+                                               .context = outer.context, .parameters = parameters});
+    inner.status = outer.status = status;
+    gpu_leave(&inner);
+    gpu_leave(&outer);
+}
+
+/* The test chooses the addresses. The device has no room for a gigabyte. */
+void allocate(int address, int size_bytes) {
+    call_driver(RUNTIME(cudaMalloc_v3020), DRIVER(cuMemAlloc_v2),
+                &(cuMemAlloc_v2_params){&(CUdeviceptr){address}, size_bytes},
+                size_bytes < 1000000000 ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
+}
+
+void allocate_async(int address, int size_bytes) {
+    call_driver(RUNTIME(cudaMallocAsync_v11020), DRIVER(cuMemAllocAsync),
+                &(cuMemAllocAsync_params){&(CUdeviceptr){address}, size_bytes, NULL}, CUDA_SUCCESS);
+}
+
+/* Each row takes a multiple of 512 bytes. */
+void allocate_rows(int address, int width_bytes, int rows) {
+    size_t pitch_bytes = (width_bytes + 511) & ~511;
+    call_driver(
+        RUNTIME(cudaMallocPitch_v3020), DRIVER(cuMemAllocPitch_v2),
+        &(cuMemAllocPitch_v2_params){&(CUdeviceptr){address}, &pitch_bytes, width_bytes, rows, 4},
+        CUDA_SUCCESS);
+}
+
+void release(int address) {
+    call_driver(RUNTIME(cudaFree_v3020), DRIVER(cuMemFree_v2), &(cuMemFree_v2_params){address},
+                CUDA_SUCCESS);
 }

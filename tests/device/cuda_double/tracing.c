@@ -157,7 +157,8 @@ static void on_call(gpu_call *call, CUpti_ApiCallbackSite site) {
     for (client *each = clients; each < clients + MAX_CLIENTS; each++) {
         call_one(each, call->domain, call->function,
                  &(CUpti_CallbackData){.callbackSite = site,
-                                       .functionParams = &call->graph,
+                                       .functionParams =
+                                           call->parameters ? call->parameters : &call->graph,
                                        .functionReturnValue = &call->status,
                                        .context = call->context,
                                        .correlationData = &call->scratch[each - clients],

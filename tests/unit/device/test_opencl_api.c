@@ -48,7 +48,7 @@ static void check_signature(const char *header, const char *name, const char *ex
     assert_non_null(found);
     snprintf(prototype, sizeof prototype, "%.*s", (int)strcspn(found, ";"), found);
     size_t count = 0;
-    signature[count++] = memchr(found - 16, '*', 16) ? 'p' : 'i';
+    signature[count++] = memmem(found - 24, 24, "cl_int", 6) ? 'i' : 'p';
     for (char *rest = prototype, *parameter; (parameter = strsep(&rest, ","));) {
         signature[count++] = (char)letter_of(parameter);
     }

@@ -115,6 +115,18 @@ typedef struct {
     uint32_t correlation;
 } nbp_cupti_callback_data;
 
+/* How the parameters of cuMemAlloc and its like begin, and those of cuMemAllocPitch. */
+typedef struct {
+    const uint64_t *address;
+    size_t size_bytes;
+} nbp_cuda_allocation;
+
+typedef struct {
+    const uint64_t *address;
+    const size_t *pitch_bytes;
+    size_t width_bytes, rows;
+} nbp_cuda_row_allocation;
+
 /* CUpti_StateData. */
 typedef struct {
     int result;

@@ -1,4 +1,5 @@
 /* Ties each CUDA call that launches or waits to the site that made it. */
+#include "tracer/device/cuda/allocations.h"
 #include "tracer/device/cuda/recording.h"
 
 static nbp_cuda_recording *const recording = &nbp_cuda_current;
@@ -166,6 +167,8 @@ void nbp_cuda_on_callback(void *user, uint32_t domain, uint32_t function, const 
     unsigned role = role_of(domain, function);
     if (role) {
         on_call(data, role);
+    } else if (nbp_cuda_is_allocation(domain, function)) {
+        nbp_cuda_on_allocation(function, data);
     } else if (domain == NBP_CUPTI_CB_DOMAIN_STATE) {
         on_fatal_error(data);
     } else if (domain == NBP_CUPTI_CB_DOMAIN_RESOURCE) {

@@ -1,5 +1,6 @@
 #include "tracer/device/cuda/collection.h"
 
+#include "tracer/device/cuda/allocations.h"
 #include "tracer/device/cuda/driver.h"
 #include "tracer/device/cuda/recording.h"
 #include "tracer/device/cuda/subscription.h"
@@ -22,6 +23,7 @@ static bool learn_roles(const nbp_cupti *cupti, nbp_error *error) {
             if (cupti->cuptiGetCallbackName(domain, function, &name) == NBP_CUPTI_SUCCESS && name) {
                 nbp_cuda_roles[domain][function] = (uint8_t)nbp_cuda_role_of(name);
                 is_ignored[domain][function] = !nbp_cuda_roles[domain][function];
+                nbp_cuda_allocations_learn(function, name);
                 all_roles |= nbp_cuda_roles[domain][function];
             }
         }
@@ -69,11 +71,12 @@ bool nbp_cuda_collection_can_start(const nbp_cupti *cupti, nbp_cupti_clients cli
     return is_connected;
 }
 
-static void ask_for_callbacks(void) {
+static void ask_for_callbacks(bool wants_memory) {
     /* A function that CUPTI names but refuses shows up as work without a line. */
     for (uint32_t domain = 1; domain < NBP_COUNT(nbp_cuda_roles); domain++) {
         for (uint32_t function = 1; function < NBP_CUDA_MAX_FUNCTIONS; function++) {
-            if (nbp_cuda_roles[domain][function]) {
+            if (nbp_cuda_roles[domain][function] ||
+                (wants_memory && nbp_cuda_is_allocation(domain, function))) {
                 nbp_cupti_enable_callback(domain, function);
             }
         }
@@ -147,7 +150,9 @@ static void end_recording(void) {
 }
 
 bool nbp_cuda_collection_start(const nbp_cupti *cupti, nbp_cupti_clients clients,
-                               nbp_ledger *ledger, size_t max_records, nbp_error *error) {
+                               nbp_ledger *ledger, const nbp_device_settings *settings,
+                               nbp_error *error) {
+    size_t max_records = (size_t)settings->max_device_records;
     static uint64_t recording_count;
     nbp_cuda_clock clock;
     if (!join_cupti(cupti, clients, error) || !set_up_clock(&clock, error)) {
@@ -164,7 +169,12 @@ bool nbp_cuda_collection_start(const nbp_cupti *cupti, nbp_cupti_clients clients
                                       .graphs.limit = max_records};
     pthread_mutex_unlock(&nbp_cuda_lock);
     if (nbp_cupti_is_subscribed()) {
-        ask_for_callbacks();
+        ask_for_callbacks(settings->wants_memory);
+    } else if (settings->wants_memory) {
+        pthread_mutex_lock(&nbp_cuda_lock);
+        nbp_ledger_note(ledger, "Another profiler has CUPTI's callbacks, so of CUDA's memory only "
+                                "torch's tensors were counted.");
+        pthread_mutex_unlock(&nbp_cuda_lock);
     }
     nbp_cupti_take_dropped_count();
     if (!trace(true, error)) {

@@ -15,7 +15,8 @@ bool nbp_cuda_collection_can_start(const nbp_cupti *cupti, nbp_cupti_clients cli
 
 /* Leaves CUPTI idle when it fails. */
 bool nbp_cuda_collection_start(const nbp_cupti *cupti, nbp_cupti_clients clients,
-                               nbp_ledger *ledger, size_t max_records, nbp_error *error);
+                               nbp_ledger *ledger, const nbp_device_settings *settings,
+                               nbp_error *error);
 
 /* Takes the buffers whose work has all finished, and waits for nothing. */
 void nbp_cuda_collection_catch_up(void);

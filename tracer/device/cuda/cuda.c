@@ -153,8 +153,7 @@ static void begin_collection(void) {
         nbp_cupti_clients clients = nbp_cupti_find_clients(&state.python);
         pthread_mutex_lock(&state.lock);
         state.is_collecting =
-            nbp_cuda_collection_start(state.cupti, clients, state.ledger,
-                                      (size_t)settings->max_device_records, &state.failure);
+            nbp_cuda_collection_start(state.cupti, clients, state.ledger, settings, &state.failure);
         if (state.is_collecting && !nbp_cupti_is_v2()) {
             nbp_other_profilers_hold();
         }

@@ -55,6 +55,7 @@ typedef void *nbp_cl_new_buffer(void *context, uint64_t flags, size_t size, void
                                 int32_t *status);
 typedef int32_t nbp_cl_migrate(void *queue, uint32_t buffer_count, void *const *buffers,
                                uint64_t flags, uint32_t count, void *const *awaited, void **event);
+typedef int32_t nbp_cl_on_destroy(void *buffer, void (*callback)(void *, void *), void *context);
 typedef int32_t nbp_cl_wait(uint32_t count, void *const *events);
 typedef int32_t nbp_cl_fence(void *queue, uint32_t count, void *const *awaited, void **event);
 
@@ -77,6 +78,7 @@ typedef int32_t nbp_cl_fence(void *queue, uint32_t count, void *const *awaited, 
     X(clReleaseEvent, 44, nbp_cl_action)                                                           \
     X(clGetEventProfilingInfo, 45, nbp_cl_info)                                                    \
     X(clFlush, 46, nbp_cl_action)                                                                  \
+    X(clSetMemObjectDestructorCallback, 83, nbp_cl_on_destroy)                                     \
     X(clEnqueueMigrateMemObjects, 104, nbp_cl_migrate)                                             \
     X(clEnqueueBarrierWithWaitList, 106, nbp_cl_fence)
 

@@ -51,6 +51,7 @@
     X(clEnqueueBarrierWithWaitList, 106, "ipnpp", on_fence)                                        \
     X(clGetEventInfo, 42, "ipippp", on_event_info)                                                 \
     X(clSetUserEventStatus, 85, "ipi", on_user_event_status)                                       \
+    X(clCreateBuffer, 14, "pplppp", on_new_buffer)                                                 \
     X(clReleaseCommandQueue, 11, "ip", on_release_queue)
 
 #endif

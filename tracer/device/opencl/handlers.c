@@ -1,6 +1,7 @@
 /* What each intercepted OpenCL call does. */
 #include "tracer/device/opencl/calls.h"
 #include "tracer/device/opencl/recording.h"
+#include "tracer/memory/tracker.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -331,6 +332,20 @@ static void on_release_queue(const nbp_cl_hook *hook, void *result, void **argum
     }
     nbp_cl_shadow_release(hook->cl, shadow);
     nbp_cl_forward(hook, result, arguments);
+}
+
+static void on_buffer_destroyed(void *buffer, void *context) {
+    (void)context;
+    nbp_untrack_on_device((uintptr_t)buffer);
+}
+
+/* A buffer outlives its last release while commands use it, so the driver says when it goes. */
+static void on_new_buffer(const nbp_cl_hook *hook, void *result, void **arguments) {
+    nbp_cl_on_destroy *on_destroy = hook->cl->clSetMemObjectDestructorCallback;
+    if (nbp_cl_forward(hook, result, arguments) && nbp_tracker_is_open() && on_destroy &&
+        on_destroy(*(void **)result, on_buffer_destroyed, NULL) == NBP_CL_SUCCESS) {
+        nbp_track_on_device((uintptr_t) * (void **)result, ARGUMENT(size_t, 2));
+    }
 }
 
 #define WORK(function, slot, signature, type_name, type, kind, name)                               \

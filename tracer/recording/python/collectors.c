@@ -7,6 +7,7 @@
 static const nbp_collector *const collectors[] = {
     &nbp_lines_collector,  &nbp_calls_collector,  &nbp_devices_collector, &nbp_layers_collector,
     &nbp_rapids_collector, &nbp_causes_collector, &nbp_workers_collector,
+&nbp_memory_collector,  &nbp_resident_collector,
 };
 
 enum {

@@ -12,7 +12,7 @@
 #include "tracer/sampling/sampler.h"
 
 typedef struct {
-    bool lines, calls, sample;
+    bool lines, calls, sample, memory;
     int64_t sample_interval_ns;
     nbp_device_settings device; /* its max_events bounds the host's timeline too */
     PyObject

@@ -1,0 +1,23 @@
+/* How much of this process is in RAM. Any thread, no GIL. */
+#ifndef NBP_TRACER_LINUX_RESIDENT_H
+#define NBP_TRACER_LINUX_RESIDENT_H
+
+#include <stdint.h>
+
+/* -1 without /proc. */
+int64_t nbp_resident_bytes(void);
+
+/* Follows the resident size over a run. The system's own peak covers the life of the process, so it
+ * tells of the run only if the run raised it. Resetting it would change what the program reads. */
+typedef struct {
+    int64_t start_bytes, peak_bytes, latest_bytes;
+    int64_t earlier_peak_bytes;
+} nbp_resident_run;
+
+nbp_resident_run nbp_resident_begin(void);
+void nbp_resident_note(nbp_resident_run *run, int64_t size_bytes);
+
+/* Takes a reading, and the system's peak. */
+void nbp_resident_catch_up(nbp_resident_run *run);
+
+#endif

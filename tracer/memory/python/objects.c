@@ -1,0 +1,218 @@
+#include "tracer/memory/python/objects.h"
+
+#include "base/shortage.h"
+#include "tracer/memory/tracker.h"
+
+enum {
+    LARGEST_POOLED_BYTES = 512 /* pymalloc passes larger requests on to malloc */
+};
+
+/* Our hooks on one domain. If tracemalloc starts on top of them, they cannot come out, and pass all
+ * calls on until they are on top again. */
+typedef struct {
+    PyMemAllocatorEx inner;
+    atomic_bool is_on;
+} wrapper;
+
+static const PyMemAllocatorDomain domains[] = {PYMEM_DOMAIN_MEM, PYMEM_DOMAIN_OBJ};
+static wrapper *wrappers[NBP_COUNT(domains)];
+static bool hooks_frees;
+
+static PyObjectArenaAllocator arenas;
+
+/* With pymalloc, frees need no hook, which halves the cost. A sampled object is made too large for
+ * pymalloc, so it comes from malloc and goes back through the hook of free. */
+
+static inline bool picks_pooled(size_t size_bytes) {
+    return size_bytes <= LARGEST_POOLED_BYTES && nbp_picks(size_bytes);
+}
+
+static __attribute__((noinline)) void *allocate_sample(const wrapper *self, size_t size_bytes) {
+    int64_t picked_bytes = nbp_picked_bytes(size_bytes);
+    if (!self->is_on || !picked_bytes || nbp_is_muted()) {
+        return self->inner.calloc(self->inner.ctx, 1, size_bytes);
+    }
+    bool was_muted = nbp_mute();
+    void *block = self->inner.calloc(self->inner.ctx, 1, LARGEST_POOLED_BYTES + 1);
+    nbp_unmute(was_muted);
+    nbp_track_sample(block, picked_bytes, picked_bytes);
+    return block;
+}
+
+static void *pooled_malloc(void *context, size_t size_bytes) {
+    const wrapper *self = context;
+    return picks_pooled(size_bytes) ? allocate_sample(self, size_bytes)
+                                    : self->inner.malloc(self->inner.ctx, size_bytes);
+}
+
+/* Python has checked the product. */
+static void *pooled_calloc(void *context, size_t count, size_t item_bytes) {
+    const wrapper *self = context;
+    return picks_pooled(count * item_bytes)
+               ? allocate_sample(self, count * item_bytes)
+               : self->inner.calloc(self->inner.ctx, count, item_bytes);
+}
+
+/* pymalloc does not tell a block's size. One that stayed where it was has hardly grown. */
+static void *pooled_realloc(void *context, void *old, size_t size_bytes) {
+    const wrapper *self = context;
+    if (size_bytes > LARGEST_POOLED_BYTES || !self->is_on) {
+        return self->inner.realloc(self->inner.ctx, old, size_bytes);
+    }
+    int64_t picked_bytes = nbp_picks(size_bytes) ? nbp_picked_bytes(size_bytes) : 0;
+    bool was_muted = nbp_mute();
+    void *block = self->inner.realloc(self->inner.ctx, old, size_bytes);
+    void *sample = block && picked_bytes && !was_muted
+                       ? self->inner.realloc(self->inner.ctx, block, LARGEST_POOLED_BYTES + 1)
+                       : NULL;
+    nbp_unmute(was_muted);
+    if (sample) {
+        nbp_track_sample(sample, picked_bytes, block == old ? 0 : picked_bytes);
+    }
+    return sample ? sample : block;
+}
+
+/* Any other allocator, or one with a tool on top that must see the true sizes, gets all four. */
+
+static void *allocated(void *block, size_t size_bytes, bool was_muted) {
+    nbp_unmute(was_muted);
+    if (nbp_picks(size_bytes)) {
+        nbp_track(block, size_bytes);
+    }
+    return block;
+}
+
+static void *full_malloc(void *context, size_t size_bytes) {
+    const wrapper *self = context;
+    if (!self->is_on) {
+        return self->inner.malloc(self->inner.ctx, size_bytes);
+    }
+    bool was_muted = nbp_mute();
+    return allocated(self->inner.malloc(self->inner.ctx, size_bytes), size_bytes, was_muted);
+}
+
+static void *full_calloc(void *context, size_t count, size_t item_bytes) {
+    const wrapper *self = context;
+    if (!self->is_on) {
+        return self->inner.calloc(self->inner.ctx, count, item_bytes);
+    }
+    bool was_muted = nbp_mute();
+    return allocated(self->inner.calloc(self->inner.ctx, count, item_bytes), count * item_bytes,
+                     was_muted);
+}
+
+static void *full_realloc(void *context, void *old, size_t size_bytes) {
+    const wrapper *self = context;
+    if (!self->is_on) {
+        return self->inner.realloc(self->inner.ctx, old, size_bytes);
+    }
+    nbp_resize resize = nbp_resize_begin(old, 0);
+    bool was_muted = nbp_mute();
+    void *block = self->inner.realloc(self->inner.ctx, old, size_bytes);
+    nbp_unmute(was_muted);
+    nbp_resize_end(&resize, block, size_bytes);
+    return block;
+}
+
+/* The hook of free knows the size of a block from before the profile, and is left to count that. */
+static void full_free(void *context, void *block) {
+    const wrapper *self = context;
+    if (!self->is_on || !nbp_may_be_tracked(block) || !nbp_untrack(block, 0)) {
+        self->inner.free(self->inner.ctx, block);
+        return;
+    }
+    bool was_muted = nbp_mute();
+    self->inner.free(self->inner.ctx, block);
+    nbp_unmute(was_muted);
+}
+
+/* The objects in an arena count, so the arena itself must not. */
+static void *allocate_arena(void *context, size_t size_bytes) {
+    bool was_muted = nbp_mute();
+    void *arena = arenas.alloc(context, size_bytes);
+    nbp_unmute(was_muted);
+    return arena;
+}
+
+static void hook_arenas(bool is_on) {
+    PyObjectArenaAllocator top;
+    PyObject_GetArenaAllocator(&top);
+    if (is_on && !arenas.alloc) {
+        arenas = top;
+        top.alloc = allocate_arena;
+        PyObject_SetArenaAllocator(&top);
+    } else if (!is_on && top.alloc == allocate_arena) {
+        PyObject_SetArenaAllocator(&arenas);
+        arenas.alloc = NULL;
+    }
+}
+
+/* Another interpreter has a GIL of its own, and could see an allocator half replaced. */
+static bool is_only_interpreter(void) {
+    return !PyInterpreterState_Next(PyInterpreterState_Head());
+}
+
+static void remove_from_top(PyMemAllocatorDomain domain) {
+    PyMemAllocatorEx top;
+    for (PyMem_GetAllocator(domain, &top); top.malloc == pooled_malloc || top.malloc == full_malloc;
+         PyMem_GetAllocator(domain, &top)) {
+        PyMem_SetAllocator(domain, &((wrapper *)top.ctx)->inner);
+        free(top.ctx);
+    }
+}
+
+static bool reaches_hook_of_malloc(void) {
+    uint64_t count = nbp_tracker_muted_count();
+    bool was_muted = nbp_mute();
+    PyMem_RawFree(PyMem_RawMalloc(NBP_LARGE_BLOCK_BYTES));
+    nbp_unmute(was_muted);
+    return nbp_tracker_muted_count() != count;
+}
+
+void nbp_object_hooks_start(nbp_profile *notes) {
+    if (!is_only_interpreter()) {
+        nbp_profile_note(notes, "This process has several interpreters, so small objects were "
+                                "counted only by the arenas that hold them.");
+        return;
+    }
+    for (size_t at = 0; at < NBP_COUNT(domains); at++) {
+        remove_from_top(domains[at]);
+    }
+    const char *name = reaches_hook_of_malloc() ? nbp_allocator_name() : "";
+    if (strcmp(name, "malloc") == 0) {
+        return;
+    }
+    hooks_frees = strcmp(name, "pymalloc") != 0;
+    hook_arenas(true);
+    for (size_t at = 0; at < NBP_COUNT(domains); at++) {
+        wrapper *self = wrappers[at] = nbp_allocated(calloc(1, sizeof *self));
+        if (self) {
+            PyMem_GetAllocator(domains[at], &self->inner);
+            self->is_on = true;
+            /* pymalloc's free ignores its context. */
+            PyMemAllocatorEx pooled = {self, pooled_malloc, pooled_calloc, pooled_realloc,
+                                       self->inner.free},
+                             full = {self, full_malloc, full_calloc, full_realloc, full_free};
+            PyMem_SetAllocator(domains[at], hooks_frees ? &full : &pooled);
+        }
+    }
+}
+
+void nbp_object_hooks_stop(nbp_profile *notes) {
+    for (size_t at = 0; at < NBP_COUNT(domains); at++) {
+        PyMemAllocatorEx top;
+        PyMem_GetAllocator(domains[at], &top);
+        if (wrappers[at] && hooks_frees && top.ctx != wrappers[at]) {
+            nbp_profile_note(notes, "Python's allocator was changed during the run, as by "
+                                    "tracemalloc.stop(), so small objects may be miscounted.");
+        }
+        if (wrappers[at]) {
+            wrappers[at]->is_on = false;
+            wrappers[at] = NULL;
+        }
+        if (is_only_interpreter()) {
+            remove_from_top(domains[at]);
+            hook_arenas(false);
+        }
+    }
+}
