@@ -1,4 +1,4 @@
-#include "tests/unit/memory/sweep.h"
+#include "tests/unit/shortage/sweep.h"
 
 #include "magics/cell/header.h"
 #include "magics/cell/variables.h"

@@ -3,7 +3,7 @@
 #include "magics/export/layer_cut.h"
 #include "magics/options/parse.h"
 #include "magics/report/report.h"
-#include "tests/unit/memory/sweep.h"
+#include "tests/unit/shortage/sweep.h"
 #include "tracer/profile/file.h"
 #include "tracer/profile/merge.h"
 

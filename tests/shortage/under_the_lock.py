@@ -4,7 +4,7 @@ import ctypes
 import sys
 
 import nbprof
-from memory.sweep import watch_the_extension
+from shortage.sweep import watch_the_extension
 from nbprof._recording._recording import Recording
 from support.shell import Shell
 

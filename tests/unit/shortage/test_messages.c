@@ -1,6 +1,6 @@
 /* The kernel's messages, when memory runs out. */
 #include "kernel/session.h"
-#include "tests/unit/memory/sweep.h"
+#include "tests/unit/shortage/sweep.h"
 
 static const char *content;
 
