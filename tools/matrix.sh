@@ -14,7 +14,7 @@ test_pair() {
   # Not through python_packages, which would remember a pin that another pair has since replaced.
   python -m pip install --quiet --no-compile "ipython==${1#*:}.*"
   say "testing on $(python --version) with IPython $(python -m IPython --version)"
-  parallel_pytest "${@:2}" tests/tracer tests/cpython tests/magics tests/options tests/jobs/test_{session,run,as_python,endings,notebook_run}.py \
+  parallel_pytest "${@:2}" tests/tracer tests/cpython tests/magics tests/options tests/memory tests/jobs/test_{session,run,as_python,endings,notebook_run}.py \
     tests/kernel/test_{execute,syntax,requests,output,interrupts}.py
 }
 

@@ -224,3 +224,10 @@ def test_a_back_end_that_cannot_start(tmp_path):
             ["opencl", "cannot", "start:"],
         ]
         assert [line.split()[0] for line in report[2:]] == ["cuml.accel", "cudf.pandas"]
+
+
+def test_the_memory_of_buffers(opencl):
+    make = "pyopencl.Buffer(context, pyopencl.mem_flags.READ_WRITE, 5_000_000)"
+    opencl.run(f"%%line_profile --memory\nkept = {make}\nfor _ in range(3): {make}.release()")
+    assert by_line(opencl, "device_peak_bytes") == {2: 5_000_000, 3: 5_000_000}
+    assert by_line(opencl, "device_retained_bytes") == {2: 5_000_000}

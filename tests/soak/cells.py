@@ -61,6 +61,8 @@ HEADERS = [
     "%%line_profile -f json.loads",
     "%%profile --sample",
     "%%line_profile --sample",
+    "%%line_profile --memory\n%%profile",
+    "%%profile --sample --memory",
     "with nbprof.profile():",
 ]
 

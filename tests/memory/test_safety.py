@@ -1,0 +1,200 @@
+"""The hooks among threads, forks, libraries that come and go, and other allocators and tools.
+
+Each test has a process of its own."""
+
+import ctypes.util
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+from memory.sizes import MB, about
+
+PRELUDE = """
+import ctypes, nbprof, os, sys, threading
+def record(): return nbprof.line_profile(memory=True, quiet=True)
+def say(text):
+    print(*[row.retained_bytes for row in nbprof.last().lines if text in row.source])
+def measure():
+    with record():
+        large = bytes(10**7)
+        small = [bytes(67) for _ in range(100_000)]
+        len([bytes(67) for _ in range(100_000)])
+    say("large ="), say("small ="), say("len(")
+"""
+MEASURED = (10, 10.8, 0)
+unsanitized = pytest.mark.skipif("NBPROF_SANITIZED" in os.environ, reason="a sanitizer has replaced the allocator")
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Gives the numbers that the script prints."""
+
+    def run_script(source, **variables):
+        (tmp_path / "script.py").write_text(PRELUDE + textwrap.dedent(source))
+        command, environment = [sys.executable, "script.py"], os.environ | variables
+        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=120)
+        assert done.returncode == 0, done.stderr
+        return [int(word) for word in done.stdout.split()]
+
+    return run_script
+
+
+@pytest.mark.parametrize("allocator", ["pymalloc", "malloc", "pymalloc_debug", "malloc_debug", "mimalloc"])
+def test_each_allocator_of_python(run, allocator):
+    if allocator == "mimalloc" and sys.version_info < (3, 13):
+        pytest.skip("Python has mimalloc from 3.13")
+    assert run("measure(); measure()", PYTHONMALLOC=allocator) == about(*MEASURED * 2)
+
+
+@unsanitized
+def test_a_preloaded_jemalloc(run):
+    library = ctypes.util.find_library("jemalloc") or pytest.skip("install tests/memory/debian-packages.txt")
+    source = "assert ctypes.CDLL(None).mallctl\nmeasure()"
+    assert run(source, LD_PRELOAD=library) == about(*MEASURED)
+
+
+def test_all_hooks_come_out(run):
+    source = """
+        def allocators():
+            words = (ctypes.c_void_p * 13)()
+            ctypes.pythonapi.PyMem_GetAllocator(1, words)
+            ctypes.pythonapi.PyMem_GetAllocator(2, ctypes.byref(words, 40))
+            ctypes.pythonapi.PyObject_GetArenaAllocator(ctypes.byref(words, 80))
+            return list(words)
+        before = allocators()
+        measure()
+        assert allocators() == before
+    """
+    assert run(source) == about(*MEASURED)
+
+
+def test_tracemalloc_below_and_on_top(run):
+    source = """
+        import tracemalloc
+        with record():
+            tracemalloc.start()
+        kept = [bytes(67) for _ in range(100_000)]
+        print(tracemalloc.get_traced_memory()[0])
+        measure()
+        with record():
+            tracemalloc.stop()
+        measure()
+    """
+    traced, *measured = run(source)
+    assert traced > 10 * MB and measured == about(*MEASURED * 2)
+
+
+@unsanitized
+def test_memray_outside_and_inside(run):
+    pytest.importorskip("memray")
+    source = """
+        import memray
+        def has_note(): return any("Memray" in note for note in nbprof.last().notes)
+        with memray.Tracker("outside.bin"):
+            measure()
+        assert has_note()
+        with record(), memray.Tracker("inside.bin"):
+            x = bytes(10**7)
+        assert has_note()
+        for name in "outside.bin", "inside.bin":
+            assert memray.FileReader(name).metadata.peak_memory >= 10**7
+        measure()
+        assert not has_note()
+    """
+    assert run(source) == about(*MEASURED * 2)
+
+
+LIBRARY = """
+#include <pthread.h>
+#include <stdlib.h>
+void (*release)(void *) = free;
+void *take(size_t size) { return malloc(size); }
+void give(void *block) { release(block); }
+void *address_of_malloc(void) { return (void *)malloc; }
+static _Atomic int is_done;
+static void *churn(void *unused) {
+    for (size_t size = 1; !is_done; size = size * 3 % 100003) free(realloc(malloc(size), size * 2));
+    return unused;
+}
+static pthread_t threads[3];
+void start(void) { for (int at = 0; at < 3; at++) pthread_create(&threads[at], NULL, churn, NULL); }
+void stop(void) { is_done = 1; for (int at = 0; at < 3; at++) pthread_join(threads[at], NULL); }
+"""
+LOAD = """
+import _ctypes
+def load():
+    library = ctypes.CDLL("./library.so")
+    library.take.restype = library.address_of_malloc.restype = ctypes.c_void_p
+    library.give.argtypes = [ctypes.c_void_p]
+    return library
+"""
+
+
+@pytest.fixture
+def run_with_library(run, tmp_path):
+    compiler = [os.environ.get("CC", "cc"), "-shared", "-fPIC", "-fno-builtin", "-pthread"]
+    subprocess.run([*compiler, "-xc", "-", "-o", "library.so"], input=LIBRARY, text=True, cwd=tmp_path, check=True)
+    return lambda source: run(LOAD + textwrap.dedent(source))
+
+
+def test_libraries_that_are_loaded_and_unloaded(run_with_library):
+    source = """
+        with record():
+            for _ in range(3):
+                library = load()
+                kept = library.take(10**7)
+                library.give(library.take(10**7))
+                _ctypes.dlclose(library._handle)
+        say("kept ="), say("library.give")
+        measure()
+        library = load()
+        usual = library.address_of_malloc()
+        measure()
+        assert library.address_of_malloc() == usual
+    """
+    assert run_with_library(source) == about(30, 0, *MEASURED * 2)
+
+
+def test_native_threads_through_starts_stops_and_forks(run_with_library):
+    source = """
+        library = load()
+        library.start()
+        for _ in range(10):
+            with record():
+                if not (child := os.fork()):
+                    with record():
+                        kept = bytes(10**7)
+                    os._exit(nbprof.last().memory.retained_bytes // 10**6)
+                assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 10
+            assert nbprof.last().memory.retained_bytes < 2 * 10**6
+        with record():
+            threading.Event().wait(0.1)
+        library.stop()
+        print(max(row.allocated_bytes or 0 for row in nbprof.last().lines))
+    """
+    [allocated] = run_with_library(source)
+    assert allocated > MB
+
+
+@unsanitized
+def test_a_memory_error_still_gives_the_report(kernel):
+    kernel.run("import nbprof, resource\nsize = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize()")
+    kernel.run("resource.setrlimit(resource.RLIMIT_AS, (size + 400_000_000, -1))")
+    cell = kernel.attempt("%%line_profile --memory\nhoard = []\nwhile True:\n    hoard.append(bytes(10**5))")
+    assert cell.error == "MemoryError"
+    [report] = cell.displays
+    assert "grew with each pass" in str(report)
+
+
+@unsanitized
+def test_without_the_flag_a_gigabyte_gets_a_note(run):
+    source = """
+        for size in 10**8, 1_100_000_000:
+            with nbprof.profile(quiet=True) as profile:
+                len(b"x" * size)
+            print(sum("grew by 1.1 GB. --memory shows" in note for note in profile.notes))
+    """
+    assert run(source) == [0, 1]

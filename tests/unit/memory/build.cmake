@@ -1,0 +1,2 @@
+nbprof_unit_tests(${CMAKE_CURRENT_LIST_DIR} nbprof_plain)
+nbprof_threaded_tests(memory_test_tracker)
