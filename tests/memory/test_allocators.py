@@ -46,7 +46,7 @@ ANSWERS = {
     "reserved addresses": (LIBC, "libc.munmap(libc.mmap(0, 1 << 30, 0, 0x22, -1, 0), 1 << 30);", 0, 0, 0),
     "mapped file": (MMAP + "\ny = tempfile.TemporaryFile(); y.truncate(10**8)", "x = mmap.mmap(y.fileno(), 0); y.close()", 0, 0, 0),
     "thread": (NUMPY, "x = threading.Thread(target=np.ones, args=[2_500_000]); x.start(); x.join()", 20, 20, 0),
-    "torch": ("import torch; torch.ones(9).sum()", "x = torch.ones(5_000_000); torch.empty(10**6);", 24, 24, 20),
+    "torch": ("import torch; torch.ones(9).sum()", "x = torch.ones(5_000_000); len(torch.empty(10**6))", 24, 24, 20),
     "pyarrow": ("import pyarrow as pa; pa.repeat(1.5, 2_500_000)", "x = pa.repeat(1.5, 2_500_000)", 20, 20, 20),
     "pyarrow, freed": ("import pyarrow as pa; pa.repeat(1.5, 9)", "len(pa.repeat(1.5, 2_500_000))", 20, 20, 0),
     "polars": ("import polars as pl; pl.int_range(9, eager=True)", "x = pl.int_range(2_500_000, eager=True)", 20, 20, 20),

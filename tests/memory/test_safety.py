@@ -16,7 +16,7 @@ PRELUDE = """
 import ctypes, nbprof, os, sys, threading
 def record(): return nbprof.line_profile(memory=True, quiet=True)
 def say(text):
-    print(*[row.retained_bytes for row in nbprof.last().lines if text in row.source])
+    print(*[row.retained_bytes for row in nbprof.last().lines if row.source.strip().startswith(text)])
 def measure():
     with record():
         large = bytes(10**7)

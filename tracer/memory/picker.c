@@ -32,6 +32,15 @@ int64_t nbp_picked_bytes(size_t size_bytes) {
     return picked_bytes;
 }
 
+nbp_picker_position nbp_picker_save(void) {
+    const nbp_lane *lane = nbp_own_lane();
+    return (nbp_picker_position){lane->left_bytes, lane->rest_bytes};
+}
+
+void nbp_picker_restore(nbp_picker_position position) {
+    set(nbp_own_lane(), position.left_bytes, position.rest_bytes);
+}
+
 void nbp_picker_reset(void) {
     for (size_t at = 0; at < NBP_COUNT(nbp_lanes); at++) {
         int64_t offset = random_offset();

@@ -46,6 +46,15 @@ static inline bool nbp_picks(size_t size_bytes) {
 /* What the picked block stands for. It can be 0, if another thread took the sample. */
 int64_t nbp_picked_bytes(size_t size_bytes);
 
+/* What is allocated because of a pick must not count towards the next: two picks are seldom close
+ * together, so those bytes would bring it nearer and hardly ever be picked themselves. */
+typedef struct {
+    int64_t left_bytes, rest_bytes;
+} nbp_picker_position;
+
+nbp_picker_position nbp_picker_save(void);
+void nbp_picker_restore(nbp_picker_position position);
+
 /* Gives every lane a fresh random start. */
 void nbp_picker_reset(void);
 

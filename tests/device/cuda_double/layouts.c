@@ -4,7 +4,7 @@
 #include "tracer/device/cuda/api.h"
 #include "tracer/device/cuda/releases.h"
 
-#include <generated_cuda_meta.h>
+#include <cupti.h>
 
 #define SAME(ours, field, theirs, their_field)                                                     \
     _Static_assert(offsetof(ours, field) == offsetof(theirs, their_field) &&                       \

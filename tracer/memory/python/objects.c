@@ -32,9 +32,11 @@ static __attribute__((noinline)) void *allocate_sample(const wrapper *self, size
     if (!self->is_on || !picked_bytes || nbp_is_muted()) {
         return self->inner.calloc(self->inner.ctx, 1, size_bytes);
     }
+    nbp_picker_position position = nbp_picker_save();
     bool was_muted = nbp_mute();
     void *block = self->inner.calloc(self->inner.ctx, 1, LARGEST_POOLED_BYTES + 1);
     nbp_unmute(was_muted);
+    nbp_picker_restore(position);
     nbp_track_sample(block, picked_bytes, picked_bytes);
     return block;
 }
@@ -60,12 +62,14 @@ static void *pooled_realloc(void *context, void *old, size_t size_bytes) {
         return self->inner.realloc(self->inner.ctx, old, size_bytes);
     }
     int64_t picked_bytes = nbp_picks(size_bytes) ? nbp_picked_bytes(size_bytes) : 0;
+    nbp_picker_position position = nbp_picker_save();
     bool was_muted = nbp_mute();
     void *block = self->inner.realloc(self->inner.ctx, old, size_bytes);
     void *sample = block && picked_bytes && !was_muted
                        ? self->inner.realloc(self->inner.ctx, block, LARGEST_POOLED_BYTES + 1)
                        : NULL;
     nbp_unmute(was_muted);
+    nbp_picker_restore(position);
     if (sample) {
         nbp_track_sample(sample, picked_bytes, block == old ? 0 : picked_bytes);
     }
