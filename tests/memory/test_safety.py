@@ -148,7 +148,7 @@ def test_libraries_that_are_loaded_and_unloaded(run_with_library):
                 kept = library.take(10**7)
                 library.give(library.take(10**7))
                 _ctypes.dlclose(library._handle)
-        say("kept ="), say("library.give")
+        say("kept ="), say("library.give(")
         measure()
         library = load()
         usual = library.address_of_malloc()

@@ -3,7 +3,7 @@
 #include "gpu.h"
 
 #include <dlfcn.h>
-#include <generated_cuda_meta.h>
+#include <cupti.h>
 #include <pthread.h>
 
 #define RUNTIME(name) CUPTI_RUNTIME_TRACE_CBID_##name
