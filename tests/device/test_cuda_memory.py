@@ -34,7 +34,7 @@ with nbprof.line_profile(memory=True, quiet=True) as profile:
     cuda.allocate(4096, 2000); cache.hand_out(4096, 500, 1)
     cache.hand_out(4608, 300, 1); cache.hand_out(4608, -300, 1)
     cache.hand_out(64, 900, 0)
-print([(row.device_peak_bytes, row.device_retained_bytes) for row in profile.lines[-3:]])
+print([(row.device_peak_bytes, row.device_retained_bytes) for row in profile.lines if row.hits][-3:])
 assert variable(cache, "report_count").value == 4
 """
     assert doubles.run_with(built_double(13), source).strip() == "[(2000, 500), (300, 0), (0, 0)]"

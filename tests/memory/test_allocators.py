@@ -71,7 +71,9 @@ def test_known_answer(shell, name):
 def test_duckdb_and_its_pool_of_threads(shell):
     pytest.importorskip("duckdb")
     shell.run("import duckdb\ndb = duckdb.connect(config={'threads': 2})\ndb.execute('select 1');")
-    cell = "db.execute('create table t as select hash(range) from range(4000000)')\nused = db.execute(QUERY).fetchone()[0]"
+    cell = (
+        "db.execute('create table t as select hash(range) from range(4000000)')\nused = db.execute(QUERY).fetchone()[0]"
+    )
     shell.names["QUERY"] = "select sum(memory_usage_bytes) from duckdb_memory()"
     profile = shell.profile("%%line_profile --memory", cell)
     assert shell.value("used") > 30 * MB

@@ -74,7 +74,9 @@ def test_comparing_peaks(record, shell, tmp_path):
 
     def status(before, after, allowed):
         arguments = ["diff", f"{before}.nbprof", f"{after}.nbprof", "--fail-over-memory", allowed]
-        return subprocess.run([sys.executable, "-m", "nbprof", *arguments], cwd=tmp_path, capture_output=True).returncode
+        return subprocess.run(
+            [sys.executable, "-m", "nbprof", *arguments], cwd=tmp_path, capture_output=True
+        ).returncode
 
     assert [status("low", "high", "50%"), status("low", "high", "150%"), status("high", "low", "5%")] == [1, 0, 0]
     assert status("low", "none", "50%") == 2

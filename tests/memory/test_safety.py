@@ -148,7 +148,7 @@ def test_libraries_that_are_loaded_and_unloaded(run_with_library):
                 kept = library.take(10**7)
                 library.give(library.take(10**7))
                 _ctypes.dlclose(library._handle)
-        say("kept ="), say("library.give(")
+        say("kept = library"), say("library.give(library")
         measure()
         library = load()
         usual = library.address_of_malloc()
@@ -181,7 +181,9 @@ def test_native_threads_through_starts_stops_and_forks(run_with_library):
 
 @unsanitized
 def test_a_memory_error_still_gives_the_report(kernel):
-    kernel.run("import nbprof, resource\nsize = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize()")
+    kernel.run(
+        "import nbprof, resource\nsize = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize()"
+    )
     kernel.run("resource.setrlimit(resource.RLIMIT_AS, (size + 400_000_000, -1))")
     cell = kernel.attempt("%%line_profile --memory\nhoard = []\nwhile True:\n    hoard.append(bytes(10**5))")
     assert cell.error == "MemoryError"

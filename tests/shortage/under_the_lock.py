@@ -4,8 +4,8 @@ import ctypes
 import sys
 
 import nbprof
-from shortage.sweep import watch_the_extension
 from nbprof._recording._recording import Recording
+from shortage.sweep import watch_the_extension
 from support.shell import Shell
 
 BODY = """

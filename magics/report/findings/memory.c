@@ -4,6 +4,8 @@
 #include "magics/report/format/units.h"
 #include "magics/report/writers/writer.h"
 
+#include <string.h>
+
 enum {
     LEAST_BYTES = 1000000,
     LEAST_PASSES = 3,
@@ -19,13 +21,18 @@ static int64_t hits_of(const nbp_profile *profile, const char *file, int64_t lin
     return NBP_NONE;
 }
 
+/* A comprehension builds one result, so its rounds are no passes. */
+static bool is_in_loop(const nbp_frame_row *frame) {
+    return frame->loop && !strstr(nbp_unindented(frame->source), " for ");
+}
+
 /* Whether the sampler saw the line in a loop, or under a line that is in one. */
 static bool was_seen_in_loop(const nbp_profile *profile, const nbp_memory_line_row *row) {
     const nbp_frame_row *frames = profile->frames.items;
     for (size_t at = 0; at < profile->frames.count; at++) {
         bool is_own = frames[at].file == row->file && frames[at].line == row->line;
         for (int64_t up = is_own ? (int64_t)at : NBP_NONE; up >= 0; up = frames[up].parent) {
-            if (frames[up].loop ||
+            if (is_in_loop(&frames[up]) ||
                 hits_of(profile, frames[up].file, frames[up].line) >= LEAST_PASSES) {
                 return true;
             }

@@ -23,7 +23,8 @@ void nbp_fill_figures(nbp_row *row, const nbp_totals *totals, const nbp_figures 
     if (figures->self_device_ns > totals->whole_ns / 4) {
         row->tone = NBP_TONE_HOT;
     } else if (nbp_larger(nbp_larger(host_ns, figures->worker_ns), figures->device_ns) <
-               totals->whole_ns / 100 && !nbp_holds_notable_memory(totals->profile, figures)) {
+                   totals->whole_ns / 100 &&
+               !nbp_holds_notable_memory(totals->profile, figures)) {
         row->tone = NBP_TONE_COLD;
     }
 }

@@ -2,8 +2,8 @@
  * real runtime would, into itself and then into the driver. */
 #include "gpu.h"
 
-#include <dlfcn.h>
 #include <cupti.h>
+#include <dlfcn.h>
 #include <pthread.h>
 
 #define RUNTIME(name) CUPTI_RUNTIME_TRACE_CBID_##name

@@ -1,5 +1,5 @@
-/* Doubles of the two libraries of torch's caching allocator: libc10, which defines the function that
- * it reports to, and with -DCACHE, libc10_cuda, which calls that. */
+/* Doubles of the two libraries of torch's caching allocator: libc10, which defines the function
+ * that it reports to, and with -DCACHE, libc10_cuda, which calls that. */
 #include <stddef.h>
 #include <stdint.h>
 

@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#define ADDRESS(number) ((const void *)((uintptr_t)(number) * 48 + 16))
+#define ADDRESS(number) ((const void *)((uintptr_t)(number)*48 + 16))
 
 enum {
     LARGE = 100000
