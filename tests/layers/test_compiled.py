@@ -5,6 +5,13 @@ import pytest
 from layers.models import Runs, Tower, by_path, calls, has_note, nn, op_counts, recording, torch
 
 
+@pytest.fixture(autouse=True)
+def nothing_stays_compiled():
+    """Once torch has compiled something, the line view doubts each 0, in other files' tests too."""
+    yield
+    torch.compiler.reset()
+
+
 @pytest.fixture
 def backend():
     """Keeps each graph that it is given, in `graphs`."""
@@ -14,7 +21,6 @@ def backend():
         return graph
 
     compile_graph.graphs = []
-    torch.compiler.reset()
     return compile_graph
 
 

@@ -163,6 +163,9 @@ other.switch()""")
         ("exec('def work(): return 3 + 4' + chr(10) + 'work()', {})", None),
     ],
 )
-def test_a_block_sees_a_copy_of_a_function_that_never_ran_itself(shell, copy, expected):
+@pytest.mark.parametrize("has_compiler", [False, True])
+def test_a_block_sees_a_copy_of_a_function_that_never_ran_itself(shell, copy, expected, has_compiler):
+    if has_compiler:
+        pytest.importorskip("numba")
     shell.run(f"def work():\n    return 7\nwith nbprof.line_profile(quiet=True) as p:\n    {copy}")
     assert line(shell.names["p"], "return 7").hits == expected

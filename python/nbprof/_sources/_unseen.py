@@ -158,7 +158,7 @@ class Unseen:
             if self._is_idle(traced):
                 self.add(traced, REPLACED)
         for listing, name in self._untraced_suspects:
-            if all(each.text.listing is not listing for each in self._listings.named(name)):
+            if all(self._is_idle(each) for each in self._listings.named(name) if each.text.listing is listing):
                 self.blank(listing.rows[line] for line in listing.matcher.lines_named(name))
                 self.tell(REPLACED, name)
         self._find_compiled(functions)

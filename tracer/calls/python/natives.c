@@ -230,8 +230,10 @@ PyObject *nbp_native_key_owner(PyObject *callable) {
 }
 
 bool nbp_native_is_ours(PyObject *callable) {
-    PyObject *module =
-        PyCFunction_Check(callable) ? ((PyCFunctionObject *)callable)->m_module : NULL;
+    if (!PyCFunction_Check(callable)) {
+        return starts_with(Py_TYPE(callable)->tp_name, "nbprof._core.");
+    }
+    PyObject *module = ((PyCFunctionObject *)callable)->m_module;
     return module && PyUnicode_Check(module) &&
            PyUnicode_CompareWithASCIIString(module, "nbprof._core.tracer") == 0;
 }

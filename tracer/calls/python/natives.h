@@ -39,7 +39,7 @@ static inline uintptr_t nbp_builtin_key(PyObject *callable) {
     return 0;
 }
 
-/* Whether it is a function of nbprof's own. */
+/* Whether it is a function or a hook of nbprof's own. */
 bool nbp_native_is_ours(PyObject *callable);
 
 /* As `time.sleep` or `list.append`. */
