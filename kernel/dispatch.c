@@ -71,7 +71,7 @@ static bool hand_to_python(nbp_kernel *kernel, nbp_message *message, nbp_error *
                nbp_fail(error, NBP_ERROR_VALUE, "there is no subshell \"%.80s\"",
                         message->subshell_id);
     }
-    const char *lane = message->port == NBP_SHELL ? NBP_MAIN_LANE : NBP_SERVICE_LANE;
+    const char *lane = message->port == NBP_SHELL ? NBP_MAIN_LANE : NBP_DEBUG_LANE;
     return nbp_lanes_post(&kernel->lanes, lane, false, message) ||
            nbp_fail(error, NBP_ERROR_VALUE, "the kernel is shutting down");
 }

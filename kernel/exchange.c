@@ -113,8 +113,8 @@ nbp_message *nbp_exchange_take(nbp_kernel *kernel, nbp_lane *lane) {
     return NULL;
 }
 
-nbp_message *nbp_exchange_take_aside(nbp_kernel *kernel, nbp_lane *lane) {
-    nbp_message *message = nbp_lane_take_comm(lane);
+nbp_message *nbp_exchange_take_aside(nbp_kernel *kernel, nbp_lane *lane, bool mute) {
+    nbp_message *message = nbp_lane_take_comm(lane, mute);
     if (message) {
         message->is_aside = true;
         nbp_exchange_begin(kernel, message);
@@ -135,6 +135,8 @@ void nbp_exchange_finish(nbp_kernel *kernel, nbp_lane *lane, nbp_message *reques
         nbp_streams_end_characters(kernel->streams);
     }
     nbp_streams_flush(kernel->streams);
+    /* A console draws its next prompt on the reply, and later output would spoil that. */
+    nbp_publisher_send_output(kernel->publisher);
     pass_output(kernel, request, false);
     /* Before the reply, so that a cell which is sent in answer to it runs. */
     if (abort_waiting) {

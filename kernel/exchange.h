@@ -19,8 +19,8 @@ void nbp_exchange_end(nbp_kernel *kernel, const nbp_message *request);
 nbp_message *nbp_exchange_take(nbp_kernel *kernel, nbp_lane *lane);
 
 /* Begins the next comm message while the lane's thread is still on an earlier request, which may be
- * waiting for it. Returns it, or NULL. */
-nbp_message *nbp_exchange_take_aside(nbp_kernel *kernel, nbp_lane *lane);
+ * waiting for it. Returns it, or NULL. `mute` is nbp_lane_take_comm's. */
+nbp_message *nbp_exchange_take_aside(nbp_kernel *kernel, nbp_lane *lane, bool mute);
 
 /* Ends what was taken: its output, then the reply, then idle. With `abort_waiting`, the cells
  * behind it in the lane do not run. */

@@ -61,6 +61,7 @@ bool nbp_kernel_open(nbp_kernel *kernel, const char *connection_path, nbp_error 
     }
     return nbp_lanes_add(&kernel->lanes, NBP_MAIN_LANE, false, error) &&
            nbp_lanes_add(&kernel->lanes, NBP_SERVICE_LANE, false, error) &&
+           nbp_lanes_add(&kernel->lanes, NBP_DEBUG_LANE, false, error) &&
            nbp_lifetime_start(&kernel->lifetime, &kernel->lanes, error) &&
            (kernel->publisher = nbp_publisher_new(kernel->channels[NBP_IOPUB], &kernel->session,
                                                   NBP_STALL_MS, error)) &&

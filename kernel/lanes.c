@@ -165,7 +165,7 @@ nbp_message *nbp_lane_take(nbp_lane *lane) {
     return request;
 }
 
-nbp_message *nbp_lane_take_comm(nbp_lane *lane) {
+nbp_message *nbp_lane_take_comm(nbp_lane *lane, bool mute) {
     pthread_mutex_lock(&lane->lanes->lock);
     nbp_message *before = NULL, *message = lane->first;
     for (; message && (message->aborted || !is_comm(message)); message = message->next) {
@@ -174,7 +174,7 @@ nbp_message *nbp_lane_take_comm(nbp_lane *lane) {
     if (message) {
         *(before ? &before->next : &lane->first) = message->next;
         lane->last = message->next ? lane->last : before;
-    } else {
+    } else if (mute) {
         lane->muted = true;
         nbp_wake_clear(lane->wake);
     }

@@ -9,7 +9,8 @@
 #include "kernel/session.h"
 
 #define NBP_MAIN_LANE "main"
-#define NBP_SERVICE_LANE "service" /* for control requests that need Python */
+#define NBP_SERVICE_LANE "service" /* for the subshells whose threads are to be started */
+#define NBP_DEBUG_LANE "debug"
 
 enum {
     NBP_MAX_SUBSHELLS = 128
@@ -48,9 +49,9 @@ int nbp_lane_descriptor(const nbp_lane *lane);
 nbp_message *nbp_lane_take(nbp_lane *lane);
 bool nbp_lane_has_ended(nbp_lane *lane);
 
-/* The oldest comm message, past any other requests. Without one it returns NULL, and mutes the
- * descriptor until the next comm message or `nbp_lane_unmute`. */
-nbp_message *nbp_lane_take_comm(nbp_lane *lane);
+/* The oldest comm message, past any other requests. Without one it returns NULL, and with `mute`
+ * mutes the descriptor until the next comm message or `nbp_lane_unmute`. */
+nbp_message *nbp_lane_take_comm(nbp_lane *lane, bool mute);
 void nbp_lane_unmute(nbp_lane *lane);
 
 /* Marks the execute requests that wait now as aborted. */

@@ -26,6 +26,7 @@ struct nbp_publisher {
     atomic_size_t backlog_bytes;
     pthread_mutex_t lock; /* guards the rest */
     entry *first, *last;
+    bool holds_output;
     int64_t blocked_ms; /* since when the first entry has been refused, or 0 */
 };
 
@@ -48,6 +49,7 @@ static int send_locked(nbp_publisher *publisher) {
         publisher->first = held->next;
         free(held);
     }
+    publisher->holds_output = false;
     return -1;
 }
 
@@ -56,6 +58,13 @@ static int send_backlog(nbp_publisher *publisher) {
     int timeout_ms = send_locked(publisher);
     pthread_mutex_unlock(&publisher->lock);
     return timeout_ms;
+}
+
+/* While it is blocked, the backlog is our thread's to send. */
+static void send_now_locked(nbp_publisher *publisher) {
+    if (!publisher->blocked_ms && send_locked(publisher) >= 0) {
+        nbp_channel_nudge(publisher->iopub, 0);
+    }
 }
 
 void nbp_publisher_send(nbp_publisher *publisher, nbp_frames *frames, nbp_urgency urgency) {
@@ -71,11 +80,19 @@ void nbp_publisher_send(nbp_publisher *publisher, nbp_frames *frames, nbp_urgenc
     publisher->backlog_bytes += held->cost_bytes;
     *(publisher->first ? &publisher->last->next : &publisher->first) = held;
     publisher->last = held;
-    /* While it is blocked, the backlog is our thread's to send. */
-    if (urgency == NBP_SOON && publisher->first == held) {
+    publisher->holds_output |= urgency == NBP_SOON_OUTPUT;
+    if (urgency == NBP_NOW) {
+        send_now_locked(publisher);
+    } else if (publisher->first == held) {
         nbp_channel_nudge(publisher->iopub, SOON_MS);
-    } else if (urgency == NBP_NOW && !publisher->blocked_ms && send_locked(publisher) >= 0) {
-        nbp_channel_nudge(publisher->iopub, 0);
+    }
+    pthread_mutex_unlock(&publisher->lock);
+}
+
+void nbp_publisher_send_output(nbp_publisher *publisher) {
+    pthread_mutex_lock(&publisher->lock);
+    if (publisher->holds_output) {
+        send_now_locked(publisher);
     }
     pthread_mutex_unlock(&publisher->lock);
 }

@@ -28,11 +28,15 @@ typedef enum {
     /* With the next message, or in a few milliseconds. A short cell's busy, execute_input and idle
      * then wake the client once, not three times, and a loop of displays goes in bursts. */
     NBP_SOON,
+    NBP_SOON_OUTPUT, /* as NBP_SOON, or at nbp_publisher_send_output if that is earlier */
 } nbp_urgency;
 
 /* Takes `frames`. */
 void nbp_publisher_send(nbp_publisher *publisher, nbp_frames *frames, nbp_urgency urgency);
 void nbp_publisher_send_draft(nbp_publisher *publisher, nbp_draft *draft, nbp_urgency urgency);
+
+/* Sends the output that is being held back, unless a client has no room for it. */
+void nbp_publisher_send_output(nbp_publisher *publisher);
 
 /* Whether the backlog is within its limit, now or within `timeout_ms`. */
 bool nbp_publisher_wait(nbp_publisher *publisher, int timeout_ms);

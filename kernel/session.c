@@ -54,10 +54,13 @@ static nbp_text make_header(nbp_session *session, const nbp_draft *draft) {
     nbp_session_new_id(session, id);
     nbp_format_now(date);
     nbp_text header = {0};
+    const char *chosen_id = draft->id ? draft->id : id;
+    nbp_text_add(&header, "{\"msg_id\":");
+    nbp_json_quote(&header, chosen_id, strlen(chosen_id));
     nbp_text_format(&header,
-                    "{\"msg_id\":\"%s\",\"session\":\"%s\",\"username\":\"kernel\",\"date\":\"%s\","
+                    ",\"session\":\"%s\",\"username\":\"kernel\",\"date\":\"%s\","
                     "\"version\":\"" NBP_PROTOCOL_VERSION "\",\"msg_type\":",
-                    draft->id ? draft->id : id, session->id, date);
+                    session->id, date);
     nbp_json_quote(&header, draft->type, strlen(draft->type));
     nbp_text_add(&header, "}");
     return header;

@@ -6,35 +6,42 @@
 typedef struct {
     PyObject_HEAD
     PyObject *method;
-    PyObject *exempt; /* the names of the modules whose calls leave no request */
-    int adopts;       /* takes the request from the object; otherwise leaves it there */
+    PyObject *only_if; /* None, or what says of an object whether it gets the request */
+    int adopts;        /* takes the request from the object; otherwise leaves it there */
 } handover_object;
 
-static bool caller_is_exempt(const handover_object *self) {
-    PyObject *globals = PyEval_GetGlobals();
-    PyObject *module = globals ? PyDict_GetItemString(globals, "__name__") : NULL;
-    return module && PyUnicode_CheckExact(module) && PySet_Contains(self->exempt, module) == 1;
-}
-
+/* Returns false if `only_if` raised, as an interrupt makes it. */
 static bool leave_request(const handover_object *self, PyObject *object) {
     if (PyObject_HasAttrString(object, NBP_REQUEST_ATTRIBUTE)) {
         return true;
     }
+    PyObject *answer =
+        self->only_if == Py_None ? Py_NewRef(Py_True) : PyObject_CallOneArg(self->only_if, object);
+    if (!answer) {
+        return false;
+    }
     PyObject *request =
-        nbp_request_to_python(caller_is_exempt(self) ? NULL : nbp_wire_current_request());
-    bool left = request && PyObject_SetAttrString(object, NBP_REQUEST_ATTRIBUTE, request) == 0;
+        nbp_request_to_python(answer == Py_True ? nbp_wire_current_request() : NULL);
+    if (!request || PyObject_SetAttrString(object, NBP_REQUEST_ATTRIBUTE, request) != 0) {
+        PyErr_Clear(); /* its output then goes to the running cell */
+    }
     Py_XDECREF(request);
-    return left;
+    Py_DECREF(answer);
+    return true;
 }
 
 static PyObject *handover_call(handover_object *self, PyObject *arguments, PyObject *keywords) {
-    if (PyTuple_GET_SIZE(arguments) && self->adopts) {
-        Py_XDECREF(nbp_wire_adopt_request(PyTuple_GET_ITEM(arguments, 0)));
-    } else if (PyTuple_GET_SIZE(arguments) &&
-               !leave_request(self, PyTuple_GET_ITEM(arguments, 0))) {
-        PyErr_Clear(); /* its output then goes to the running cell */
+    if (!PyTuple_GET_SIZE(arguments)) {
+        return PyObject_Call(self->method, arguments, keywords);
     }
-    return PyObject_Call(self->method, arguments, keywords);
+    PyObject *object = PyTuple_GET_ITEM(arguments, 0);
+    if (self->adopts) {
+        Py_XDECREF(nbp_wire_adopt_request(object));
+        return PyObject_Call(self->method, arguments, keywords);
+    }
+    return leave_request(self, object)
+               ? nbp_wire_call_for_object(object, self->method, arguments, keywords)
+               : NULL;
 }
 
 static PyObject *handover_bind(PyObject *self, PyObject *object, PyObject *Py_UNUSED(type)) {
@@ -47,17 +54,17 @@ static PyObject *handover_attribute(handover_object *self, PyObject *name) {
 }
 
 static PyObject *handover_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
-    PyObject *method, *exempt;
-    int adopts;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "OpO!",
-                                     (char *[]){"", "adopts", "exempt", NULL}, &method, &adopts,
-                                     &PyFrozenSet_Type, &exempt)) {
+    PyObject *method, *only_if = Py_None;
+    int adopts = false;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O|$pO",
+                                     (char *[]){"", "adopts", "only_if", NULL}, &method, &adopts,
+                                     &only_if)) {
         return NULL;
     }
     handover_object *self = PyObject_New(handover_object, type);
     if (self) {
         self->method = Py_NewRef(method);
-        self->exempt = Py_NewRef(exempt);
+        self->only_if = Py_NewRef(only_if);
         self->adopts = adopts;
     }
     return (PyObject *)self;
@@ -65,7 +72,7 @@ static PyObject *handover_new(PyTypeObject *type, PyObject *arguments, PyObject 
 
 static void handover_dealloc(handover_object *self) {
     Py_DECREF(self->method);
-    Py_DECREF(self->exempt);
+    Py_DECREF(self->only_if);
     PyObject_Free(self);
 }
 

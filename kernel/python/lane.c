@@ -38,9 +38,10 @@ static PyObject *lane_take(lane_object *self, PyObject *Py_UNUSED(arguments)) {
                                                  : NULL);
 }
 
-static PyObject *lane_take_aside(lane_object *self, PyObject *Py_UNUSED(arguments)) {
+static PyObject *lane_take_aside(lane_object *self, PyObject *mute) {
     return nbp_request_to_python(
-        nbp_wire_kernel ? nbp_exchange_take_aside(nbp_wire_kernel, self->lane) : NULL);
+        nbp_wire_kernel ? nbp_exchange_take_aside(nbp_wire_kernel, self->lane, mute == Py_True)
+                        : NULL);
 }
 
 static void note_count(PyObject *content) {
@@ -80,7 +81,7 @@ bool nbp_wire_add_lanes(PyObject *module) {
     static PyMethodDef methods[] = {{"fileno", NBP_METHOD(lane_fileno), METH_NOARGS, NULL},
                                     {"has_ended", NBP_METHOD(lane_has_ended), METH_NOARGS, NULL},
                                     {"take", NBP_METHOD(lane_take), METH_NOARGS, NULL},
-                                    {"take_aside", NBP_METHOD(lane_take_aside), METH_NOARGS, NULL},
+                                    {"take_aside", NBP_METHOD(lane_take_aside), METH_O, NULL},
                                     {"finish", NBP_METHOD(lane_finish), METH_VARARGS, NULL},
                                     {0}};
     static PyTypeObject type = {

@@ -4,6 +4,7 @@
 #include "kernel/log.h"
 #include "kernel/murmur.h"
 
+static nbp_kernel kernel;
 nbp_kernel *nbp_wire_kernel;
 
 bool nbp_wire_require_kernel(void) {
@@ -25,7 +26,6 @@ static void close_kernel(void) {
 }
 
 static PyObject *open_kernel(PyObject *Py_UNUSED(module), PyObject *argument) {
-    static nbp_kernel kernel;
     static bool tried;
     if (tried) {
         return PyErr_Format(PyExc_RuntimeError, "a process can hold only one kernel");
@@ -67,6 +67,16 @@ static PyObject *is_connected(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(a
     return PyBool_FromLong(nbp_wire_kernel != NULL);
 }
 
+static PyObject *session_id(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments)) {
+    return PyUnicode_FromString(kernel.session.id);
+}
+
+static PyObject *new_id(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments)) {
+    char id[NBP_ID_CAPACITY];
+    nbp_session_new_id(&kernel.session, id);
+    return PyUnicode_FromString(id);
+}
+
 static PyObject *log_line(PyObject *Py_UNUSED(module), PyObject *line) {
     PyObject *owner;
     size_t size_bytes;
@@ -103,7 +113,8 @@ PyMODINIT_FUNC PyInit__wire(void) {
         {"open", open_kernel, METH_O, NULL},      {"listen", listen_with, METH_O, NULL},
         {"stop", stop, METH_NOARGS, NULL},        {"is_connected", is_connected, METH_NOARGS, NULL},
         {"log", log_line, METH_O, NULL},          {"to_json", to_json, METH_O, NULL},
-        {"murmur2", murmur2, METH_VARARGS, NULL}, {0}};
+        {"murmur2", murmur2, METH_VARARGS, NULL}, {"session_id", session_id, METH_NOARGS, NULL},
+        {"new_id", new_id, METH_NOARGS, NULL},    {0}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "nbprof.kernel._wire",
                                      .m_size = -1, .m_methods = functions};
     PyObject *module = PyModule_Create(&definition);

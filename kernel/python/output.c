@@ -126,7 +126,8 @@ static bool copy_buffers(nbp_frames *frames, PyObject *buffers) {
 static PyObject *publish(PyObject *Py_UNUSED(module), PyObject *arguments) {
     nbp_draft draft = {0};
     PyObject *content, *metadata = Py_None, *buffers = Py_None;
-    if (!PyArg_ParseTuple(arguments, "sO|OO", &draft.type, &content, &metadata, &buffers)) {
+    if (!PyArg_ParseTuple(arguments, "sO|OOz", &draft.type, &content, &metadata, &buffers,
+                          &draft.id)) {
         return NULL;
     }
     if (!nbp_wire_kernel) {
@@ -143,16 +144,18 @@ static PyObject *publish(PyObject *Py_UNUSED(module), PyObject *arguments) {
         made = (buffers == Py_None || copy_buffers(&frames, buffers)) &&
                (!frames.failed || PyErr_NoMemory());
     }
+    bool is_input = strcmp(draft.type, "execute_input") == 0;
     if (made) {
         nbp_streams_flush(nbp_wire_kernel->streams);
-        nbp_publisher_send(nbp_wire_kernel->publisher, &frames, NBP_SOON);
+        nbp_publisher_send(nbp_wire_kernel->publisher, &frames,
+                           is_input ? NBP_SOON : NBP_SOON_OUTPUT);
     }
     nbp_frames_free(&frames);
     nbp_text_free(&draft.content);
     nbp_text_free(&draft.metadata);
     nbp_message_release(&parent);
     /* A cell sends each of these once at most, and must not be held up by an earlier flood. */
-    bool floods = strcmp(draft.type, "execute_input") != 0 && strcmp(draft.type, "error") != 0;
+    bool floods = !is_input && strcmp(draft.type, "error") != 0;
     return made && (!floods || wait_for_room()) ? Py_NewRef(Py_True) : NULL;
 }
 

@@ -69,6 +69,23 @@ PyObject *nbp_wire_adopt_request(PyObject *object) {
     return request;
 }
 
+PyObject *nbp_wire_call_for_object(PyObject *object, PyObject *function, PyObject *arguments,
+                                   PyObject *keywords) {
+    PyObject *request = PyObject_GetAttrString(object, NBP_REQUEST_ATTRIBUTE);
+    PyObject *token = request ? PyContextVar_Set(current, request) : NULL;
+    Py_XDECREF(request);
+    PyErr_Clear();
+    PyObject *result = PyObject_Call(function, arguments, keywords);
+    if (token) {
+        PyObject *type, *value, *traceback;
+        PyErr_Fetch(&type, &value, &traceback);
+        PyContextVar_Reset(current, token);
+        Py_DECREF(token);
+        PyErr_Restore(type, value, traceback);
+    }
+    return result;
+}
+
 /* A thread starts with an empty context. Its starter has left the request on the Thread. */
 static PyObject *inherit_from_thread(void) {
     PyObject *identifier = PyLong_FromUnsignedLong(PyThread_get_thread_ident());

@@ -33,6 +33,10 @@ nbp_message *nbp_wire_current_request(void);
 /* Makes the request that was left on `object` the current one, and returns it. NULL, with no
  * exception, if there is none. */
 PyObject *nbp_wire_adopt_request(PyObject *object);
+/* Calls `function` with that request as the current one. A thread that starts with a copy of its
+ * starter's context, as in a free-threaded Python, then has the request that was meant for it. */
+PyObject *nbp_wire_call_for_object(PyObject *object, PyObject *function, PyObject *arguments,
+                                   PyObject *keywords);
 #define NBP_REQUEST_ATTRIBUTE "_nbprof_request"
 
 /* The other files add their types and functions to the module. */

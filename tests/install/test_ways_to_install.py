@@ -45,7 +45,7 @@ def test_a_jupyter_elsewhere_starts_the_kernel_of_this_environment(new_environme
     environment.run("nbprof", "install", "--user", "--name", "myproject")
     with Client("myproject", cwd=tmp_path) as client:
         assert client.evaluate("__import__('sys').prefix") == str(environment.folder)
-        assert [client.attempt(f"import {name}").error for name in ("zmq", "ipykernel")] == ["ModuleNotFoundError"] * 2
+        assert client.run("from ipykernel.comm import Comm; made = Comm('target')").contents("comm_open")
         assert "sorted" in client.run("%profile sorted(range(9))").displays[0]["text/plain"]
     environment.run(jupyter, "kernelspec", "remove", "-y", "myproject")
     assert "myproject" not in kernels(environment, jupyter)

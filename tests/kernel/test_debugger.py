@@ -1,6 +1,8 @@
 """The debugger, driven in the order in which JupyterLab drives it."""
 
 import itertools
+import os
+import re
 
 import pytest
 
@@ -115,3 +117,36 @@ def test_variables_are_shown_without_a_pause(shared):
 def test_bad_request_is_refused(shared, command, cause):
     response = respond(shared, command)
     assert response["success"] is False and cause in response["message"]
+
+
+def test_quick_requests_each_have_their_busy_and_idle_in_turn(shared):
+    content = {"type": "request", "seq": 1, "command": "modules"}
+    requests = [shared.send("control", "debug_request", content) for _ in range(5)]
+    seen = []
+    while len(seen) < 10:
+        status = shared.receive("iopub", lambda each: each["parent_header"].get("msg_id") in requests)
+        seen.append((status["parent_header"]["msg_id"], status["content"]["execution_state"]))
+    assert seen == list(itertools.product(requests, ["busy", "idle"]))
+
+
+def test_run_by_line_as_vs_code_drives_it(start):
+    """It prepares the cell between `attach` and `configurationDone`, steps in at each pause, and deletes the files."""
+    kernel = start()
+    version = kernel.run("import ipykernel; print(ipykernel.__version__)", store_history=False).text()
+    assert int(re.fullmatch(r"(\d+)\.\d+\.\d+\n", version)[1]) >= 6
+    debug(kernel, "initialize", clientID="vscode", adapterID="python", pathFormat="path", linesStartAt1=True)
+    debug(kernel, "attach", request="attach", name="a.ipynb", justMyCode=True, __mode=0, __cellIndex=0)
+    kernel.run("import debugpy; debugpy.debug_this_thread()", store_history=False)
+    code = "a = 1\nb = a + 1\nprint(b)"
+    path = debug(kernel, "dumpCell", code=code)["sourcePath"]
+    debug(kernel, "setBreakpoints", source={"name": "a.ipynb", "path": path}, breakpoints=[{"line": 1}])
+    debug(kernel, "configurationDone")
+    request = kernel.submit(code)
+    for line in 1, 2, 3:
+        thread, frames = await_pause(kernel)
+        assert (frames[0]["source"]["path"], frames[0]["line"]) == (path, line)
+        debug(kernel, "stepIn", threadId=thread)
+    assert kernel.finish(request).text() == "2\n"
+    debug(kernel, "disconnect", restart=False)
+    kernel.run(f"import os; os.remove({path!r})", store_history=False)
+    assert debug(kernel, "dumpCell", code=code)["sourcePath"] == path and os.path.exists(path)

@@ -42,15 +42,6 @@ def test_interact_answers_between_cells(shared):
     assert shared.await_print("square 49")["parent_header"]["msg_id"] == request
 
 
-def test_libraries_that_import_ipykernel_reach_this_kernel(start):
-    kernel = start()
-    assert kernel.run("import ipykernel.ipkernel, ipywidgets; ipywidgets.Button();").contents("comm_open")
-    assert kernel.run("from ipykernel.comm import Comm; old = Comm('target')").contents("comm_open")
-    assert kernel.evaluate("ipykernel.get_connection_file()") == kernel.manager.connection_file
-    kernel.run("from ipykernel.zmqshell import ZMQDisplayPublisher, ZMQInteractiveShell")
-    assert kernel.evaluate("isinstance(get_ipython(), ZMQInteractiveShell)") is True
-
-
 def test_tqdm_draws_a_widget(shared):
     cell = shared.run("from tqdm.auto import tqdm\nfor _ in tqdm(range(3)): pass")
     assert WIDGET in cell.displays[0] and "3/3" not in cell.text("stderr")

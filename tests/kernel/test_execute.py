@@ -107,7 +107,10 @@ def test_payloads(shared, tmp_path):
 def test_kernel_magics(shared):
     assert shared.manager.connection_file in shared.run("%connect_info").text()
     assert f"pid: {shared.process.pid}" in shared.run("%subshell").text()
-    assert shared.run("%clear").output_types == ["clear_output"]
+    assert shared.run("%clear").output_types == ["stream", "clear_output"]
+    assert shared.run("%autosave 2").displays[0]["application/javascript"].endswith("(2000)")
+    assert "whole number of seconds" in shared.attempt("%autosave often").text("stderr")
+    assert shared.run("get_ipython().set_next_input(text='x')").reply["payload"][0]["text"] == "x"
     assert "no wx event loop" in shared.attempt("%gui wx").text("stderr")
 
 

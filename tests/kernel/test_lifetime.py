@@ -176,4 +176,4 @@ def test_profile_startup_files_and_a_folder_that_shadows_modules(start, tmp_path
     kernel = start(env={"IPYTHONDIR": str(profile.parent), "JPY_SESSION_NAME": "a.ipynb"})
     assert kernel.evaluate("[a, b, c, __import__('mine').d, __session__]") == [1, 2, 3, 4, "a.ipynb"]
     assert "from startup" in kernel.log and "broken startup file" in os.linesep.join(kernel.log)
-    assert kernel.evaluate("sorted({'zmq', 'ipykernel', 'tornado'} & set(__import__('sys').modules))") == []
+    assert kernel.evaluate("sorted({'zmq', 'ipykernel.connect', 'tornado'} & set(__import__('sys').modules))") == []

@@ -107,4 +107,5 @@ def test_public_names_of_the_kernel_object(shared):
     sending = {"get_parent", "set_parent", "send_response", "session", "iopub_socket", "comm_manager"}
     facts = {"execution_count", "shell", "connection_file", "implementation", "kernel_info"}
     public = {name for name in shared.evaluate("dir(get_ipython().kernel)") if not name.startswith("_")}
-    assert public == sending | facts | {"do_shutdown", "raw_input", "getpass"}
+    doing = {"do_complete", "do_inspect", "do_is_complete", "do_one_iteration", "do_shutdown", "raw_input", "getpass"}
+    assert public == sending | facts | doing | {"io_loop", "log", "shell_handlers"}

@@ -82,6 +82,7 @@ KERNEL = Feature(
         Internal(f"{_SHELL}.run_cell_async", uses=("transformed_cell", "preprocessing_exc_tuple")),
         Internal(f"{_SHELL}.should_run_async", uses=("transformed_cell", "preprocessing_exc_tuple")),
         Internal(f"{_SHELL}._showtraceback", takes="etype evalue stb"),
+        Internal(f"{_SHELL}._run_cell"),
         Internal(f"{_SHELL}._tee", takes="channel", since=(9, 1)),
         Internal(f"{_SHELL}.init_environment"),
         Internal(f"{_SHELL}.init_virtualenv"),

@@ -12,7 +12,9 @@ def _connection_file(arguments: list[str]) -> str | None:
         if argument in ("-f", "--f"):
             return following
         if argument.startswith(("-f=", "--f=")):
-            return argument.partition("=")[2]
+            return argument.partition("=")[2].strip(
+                '"'
+            )  # VS Code quotes a path with spaces, although no shell reads it
     return None
 
 

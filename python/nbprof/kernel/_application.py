@@ -11,7 +11,7 @@ from IPython.core.shellapp import InteractiveShellApp, shell_aliases, shell_flag
 from traitlets import Unicode
 
 from nbprof._ipython import _internals
-from nbprof.kernel import _comms, _ipykernel, _parent, _pdb, _shell, _streams, _wire
+from nbprof.kernel import _comms, _ipykernel, _pdb, _shell, _streams, _threads, _wire
 from nbprof.kernel._kernel import Kernel
 
 
@@ -34,9 +34,9 @@ class IPKernelApp(BaseIPythonApplication, InteractiveShellApp):
         if not os.environ.get("MPLBACKEND"):
             os.environ["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"
         _streams.install()
-        _parent.pass_on_to_threads()
         _pdb.install()
         self.init_shell()
+        _threads.pass_on_requests()
         self.kernel._listen()
         self.init_path()
         self.kernel._main.context.run(self._run_users_setup)
@@ -49,7 +49,7 @@ class IPKernelApp(BaseIPythonApplication, InteractiveShellApp):
         shell.configurables.append(self)
         self.kernel = shell.kernel = Kernel(shell, self.connection_file)
         _comms.install(self.kernel)
-        _ipykernel.stand_in_for_it(shell)
+        _ipykernel.stand_in_for_it(self)
         if notebook := os.environ.get("JPY_SESSION_NAME"):
             shell.user_ns["__session__"] = notebook
 

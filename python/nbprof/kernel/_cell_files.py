@@ -41,4 +41,5 @@ def write(code: str) -> str:
 
 class Compiler(CachingCompiler):
     def get_code_name(self, raw_code: str, transformed_code: str, number: int) -> str:
-        return path_of(raw_code)
+        # VS Code's interactive window names its cells so.
+        return os.environ.get("IPYKERNEL_CELL_NAME") or path_of(raw_code)

@@ -6,9 +6,10 @@ import comm
 from comm.base_comm import BaseComm
 
 from nbprof.kernel import _wire
+from nbprof.kernel._patches import StandIn
 
 
-class Comm(BaseComm):
+class Comm(BaseComm, StandIn):
     def publish_msg(
         self, msg_type: str, data: Any = None, metadata: Any = None, buffers: Any = None, **keys: Any
     ) -> None:

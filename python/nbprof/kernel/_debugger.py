@@ -8,7 +8,7 @@ import asyncio
 import functools
 import importlib.util
 import os
-import queue
+import select
 import sys
 import threading
 from collections.abc import Callable
@@ -38,7 +38,7 @@ def _start_debugpy() -> tuple[str, int]:
     try:
         import debugpy
     except ImportError:
-        raise _Refused("the debugger needs debugpy: pip install 'nbprof[debug]'") from None
+        raise _Refused("the debugger needs debugpy: pip install debugpy") from None
     debugpy.configure(subProcess=False)
     address: tuple[str, int] = debugpy.listen(("127.0.0.1", 0))
     return address
@@ -63,7 +63,6 @@ class Debugger:
         self._paused: frozenset[int] = frozenset()
         self._variables = Variables()
         self._undo: list[Callable[[], object]] = []
-        self._requests: queue.SimpleQueue[_wire.Request] = queue.SimpleQueue()
         self._handlers: dict[str, Callable[[Json], Json]] = {
             "initialize": self._initialize,
             "attach": self._attach,
@@ -82,11 +81,13 @@ class Debugger:
         shell.events.register("pre_run_cell", lambda _: self._variables.forget())
         start_thread("debugger", self._serve)
 
-    def submit(self, request: _wire.Request) -> None:
-        self._requests.put(request)
-
     def _serve(self) -> None:
-        while request := self._requests.get():
+        """Taking a request publishes `busy`, so the next is taken only after this one's `idle`."""
+        waiting = select.poll()
+        waiting.register(self._lane, select.POLLIN)
+        while not self._lane.has_ended() and waiting.poll():
+            if not (request := self._lane.take()):
+                continue
             content = _parent.parse(request.content)
             command = content["command"]
             handler = self._handlers.get(command) or functools.partial(self._forward, command)

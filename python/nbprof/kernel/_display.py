@@ -13,6 +13,7 @@ from IPython.core.displaypub import DisplayPublisher
 from nbprof.kernel import _parent, _streams, _wire
 from nbprof.kernel._parent import Json
 from nbprof.kernel._running import running_cell
+from nbprof.kernel._session import Session
 
 Hook = Callable[[Json], Json | None]
 
@@ -25,13 +26,7 @@ class _Outlet(threading.local):
 
     def send(self, msg_type: str, content: Json) -> None:
         if self.hooks:
-            message: Json | None = {
-                "header": {"msg_type": msg_type},
-                "msg_type": msg_type,
-                "parent_header": _parent.get_parent().get("header", {}),
-                "metadata": {},
-                "content": content,
-            }
+            message: Json | None = Session().msg(msg_type, content, _parent.get_parent_header())
             for hook in self.hooks:
                 message = message and hook(message)
             if not message:
@@ -58,10 +53,7 @@ class _Hookable:
         return found
 
     set_parent = staticmethod(_parent.set_parent)
-
-    @property
-    def parent_header(self) -> Any:
-        return _parent.get_parent().get("header", {})
+    parent_header = _parent.header_property
 
 
 class Publisher(_Hookable, DisplayPublisher):

@@ -9,18 +9,28 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from IPython.core.async_helpers import _asyncio_runner
+from IPython.core.interactiveshell import InteractiveShell
 
 from nbprof.kernel import _parent, _streams, _wire
 from nbprof.kernel._parent import Json
 from nbprof.kernel._running import RunningCell, describe_error, running_cell
 
 _numbers_in_use: set[int | None] = set()
+_STOCK_METHODS = {name: getattr(InteractiveShell, name) for name in ("run_cell", "_run_cell")}
 
 
 @functools.cache
 def _cell_keywords(shell_class: Any) -> set[str]:
     """Those of cell_id and cell_meta that this version of IPython takes."""
     return {"cell_id", "cell_meta"} & set(inspect.signature(shell_class.run_cell_async).parameters)
+
+
+def _is_run_cell_wrapped(shell: Any) -> bool:
+    """VS Code and some extensions wrap it. Otherwise a cell goes round it, which spares two passes over its source."""
+    for name, stock in _STOCK_METHODS.items():  # noqa: SIM110 (every cell comes this way)
+        if getattr(getattr(shell, name), "__func__", None) is not stock:
+            return True
+    return False
 
 
 def _describe_briefly(error: BaseException) -> Json:
@@ -73,7 +83,7 @@ class Execution:
         source = {"transformed_cell": transformed, "preprocessing_exc_tuple": failure}
         # Asking IPython compiles the cell once more, which most cells can be spared.
         awaits = ("await" in transformed or "async" in transformed) and shell.should_run_async(code, **source)
-        if shell.trio_runner or (awaits and shell.loop_runner is not _asyncio_runner):
+        if shell.trio_runner or (shell.loop_runner is not _asyncio_runner if awaits else _is_run_cell_wrapped(shell)):
             return self._reply(shell.run_cell(code, **self._keywords))
         coroutine = self._run_transformed(source)
         if awaits:

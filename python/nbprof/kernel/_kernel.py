@@ -1,57 +1,45 @@
 """The object that libraries find as `get_ipython().kernel`, and the threads that it runs."""
 
-import contextvars
 import functools
 import importlib.util
+import logging
 import selectors
 import sys
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Generator, Iterable
+from typing import Any
 
 import comm
 import IPython
 
-from nbprof.kernel import _parent, _streams, _wire
+from nbprof.kernel import _parent, _requests, _streams, _wire
 from nbprof.kernel._parent import Json
+from nbprof.kernel._patches import StandIn
+from nbprof.kernel._session import Session
 from nbprof.kernel._threads import start_thread
 from nbprof.kernel._worker import MainWorker, Worker
 
-if TYPE_CHECKING:
-    from nbprof.kernel._debugger import Debugger
+
+class _LogHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            for line in self.format(record).splitlines():
+                _wire.log(line)
+        except Exception:
+            self.handleError(record)
 
 
-class _Session:
-    """The part of jupyter_client's Session through which libraries publish."""
+class _Done:
+    """What a method returns that some callers await, and others do not."""
 
-    def send(
-        self,
-        stream: object,
-        msg_or_type: Json | str,
-        content: Json | None = None,
-        parent: Json | None = None,
-        ident: object = None,
-        buffers: Iterable[Any] | None = None,
-        track: bool = False,
-        header: Json | None = None,
-        metadata: Json | None = None,
-    ) -> None:
-        """Publishes under a header of the kernel's own. The message answers `parent`, or else the current request."""
-        if isinstance(msg_or_type, str):
-            msg_type = msg_or_type
-        else:
-            message = msg_or_type
-            msg_type, content, metadata = message["header"]["msg_type"], message.get("content"), message.get("metadata")
-            parent, buffers = message.get("parent_header"), buffers or message.get("buffers")
-        context = contextvars.copy_context()
-        if parent:
-            context.run(_parent.set_parent, parent)
-        context.run(_wire.publish, msg_type, content or {}, metadata, buffers)
+    def __await__(self) -> Generator[None]:
+        yield from ()
 
 
-class Kernel:
+class Kernel(StandIn):
     implementation = "nbprof"
-    session = _Session()
+    session = Session()
     iopub_socket = None  # libraries pass it to send_response
+    _parent_header = property(lambda _: _parent.get_parent())  # ipywidgets 7's name for the request
 
     raw_input = staticmethod(_streams.ask_line)
     getpass = staticmethod(_streams.ask_password)
@@ -62,6 +50,10 @@ class Kernel:
         self.comm_manager = comm.get_comm_manager()
         self._main = MainWorker(shell, _wire.Lane())
         self._service_lane = _wire.Lane()
+        self._debug_lane = _wire.Lane()
+        self._parent_ident = {"shell": None, "control": None}  # libraries pass it to set_parent
+        # jupyter_ui_poll replaces this entry to hold cells back. Nothing reads it, since they wait their turn anyway.
+        self.shell_handlers: dict[str, object] = {"execute_request": None}
 
     def get_parent(self, channel: str | None = None) -> Json:
         return _parent.get_parent()
@@ -80,14 +72,49 @@ class Kernel:
         header: Json | None = None,
         metadata: Json | None = None,
         channel: str | None = None,
-    ) -> None:
+    ) -> Json:
         """Publishes a message for the current request."""
-        self.session.send(stream, msg_or_type, content, None, ident, buffers, track, header, metadata)
+        parent = _parent.get_parent_header()
+        return self.session.send(stream, msg_or_type, content, parent, ident, buffers, track, header, metadata)
+
+    def _answer(self, msg_type: str, **content: Any) -> Json:
+        return {"status": "ok"} | _requests.HANDLERS[msg_type](self.shell, {"content": content})
+
+    def do_complete(self, code: str, cursor_pos: int | None = None) -> Json:
+        """VS Code calls this and `do_inspect` from a thread, where other front ends send a request."""
+        return self._answer("complete_request", code=code, cursor_pos=cursor_pos)
+
+    def do_inspect(
+        self, code: str, cursor_pos: int | None = None, detail_level: int = 0, omit_sections: Iterable[str] = ()
+    ) -> Json:
+        options = {"detail_level": detail_level, "omit_sections": omit_sections}
+        return self._answer("inspect_request", code=code, cursor_pos=cursor_pos, **options)
+
+    def do_is_complete(self, code: str) -> Json:
+        return self._answer("is_complete_request", code=code)
+
+    def do_one_iteration(self) -> _Done:
+        """Handles one comm message that waits behind the running cell, such as a click on a widget."""
+        self._main.serve_one_comm()
+        return _Done()
 
     def do_shutdown(self, restart: bool = False) -> Json:
         """Ends the process after the current cell. A Jupyter server then starts a new one."""
         self._main.loop.call_soon_threadsafe(_wire.stop)
         return {"status": "ok", "restart": restart}
+
+    @functools.cached_property
+    def log(self) -> logging.Logger:
+        """Writes to the kernel's log, and not to a cell."""
+        log = logging.Logger("nbprof.kernel", self.shell.parent.log_level)
+        log.addHandler(_LogHandler())
+        return log
+
+    @property
+    def io_loop(self) -> Any:
+        """The main shell's event loop, as Tornado's."""
+        loops, loop = importlib.import_module("tornado.platform.asyncio"), self._main.loop
+        return loops.IOLoop._ioloop_for_asyncio.get(loop) or loops.AsyncIOLoop(asyncio_loop=loop, make_current=False)
 
     @property
     def execution_count(self) -> int:
@@ -124,27 +151,27 @@ class Kernel:
         _wire.listen(self.kernel_info)
         start_thread("service", self._serve_control)
 
-    @functools.cached_property
-    def _debugger(self) -> "Debugger":
+    def _serve_control(self) -> None:
+        """Starts each subshell's thread, and the debugger's when its first request waits."""
+        selector = selectors.PollSelector()
+        selector.register(self._service_lane, selectors.EVENT_READ, self._start_subshell)
+        selector.register(self._debug_lane, selectors.EVENT_READ, functools.partial(self._start_debugger, selector))
+        while (ready := selector.select()) and not self._service_lane.has_ended():
+            for key, _ in ready:
+                try:
+                    key.data()
+                except Exception as error:
+                    _wire.log(f"a control request failed: {error!r}")
+
+    def _start_debugger(self, selector: selectors.BaseSelector) -> None:
+        selector.unregister(self._debug_lane)
         from nbprof.kernel._debugger import Debugger
 
-        return Debugger(self.shell, self._main.loop, self._service_lane)
+        Debugger(self.shell, self._main.loop, self._debug_lane)
 
-    def _serve_control(self) -> None:
-        """Serves the two control requests that need Python."""
-        lane, selector = self._service_lane, selectors.PollSelector()
-        selector.register(lane, selectors.EVENT_READ)
-        while not lane.has_ended():
-            selector.select()
-            if not (request := lane.take()):
-                continue
-            try:
-                if request.type == "debug_request":
-                    self._debugger.submit(request)
-                else:
-                    start_thread("subshell", functools.partial(self._serve_subshell, _wire.Lane()), runs_user_code=True)
-            except Exception as error:
-                _wire.log(f"{request.type} failed: {error!r}")
+    def _start_subshell(self) -> None:
+        if self._service_lane.take():
+            start_thread("subshell", functools.partial(self._serve_subshell, _wire.Lane()), runs_user_code=True)
 
     def _serve_subshell(self, lane: _wire.Lane) -> None:
         worker = Worker(self.shell, lane)

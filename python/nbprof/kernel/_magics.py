@@ -19,8 +19,18 @@ class KernelMagics(Magics):
 
     @line_magic
     def clear(self, _: str) -> None:
-        """Clear the cell's output."""
+        """Clear the cell's output, or a console's screen."""
+        print("\x1b[H\x1b[2J", end="")  # for a console; a notebook clears this with the rest
         self.shell.display_pub.clear_output()
+
+    @line_magic
+    def autosave(self, seconds: str) -> None:
+        """Set the seconds between the classic notebook's saves, or turn those off with 0."""
+        if not seconds.strip().isdecimal():
+            raise UsageError(f"%autosave takes a whole number of seconds, not {seconds!r}")
+        script = f"IPython.notebook.set_autosave_interval({int(seconds) * 1000})"
+        self.shell.display_pub.publish({"application/javascript": script})
+        print(f"Autosaving every {int(seconds)} seconds" if int(seconds) else "Autosave disabled")
 
     @line_magic
     def less(self, path: str) -> None:

@@ -1,17 +1,14 @@
-"""The request that output belongs to. Tasks and threads inherit it from the code that starts them."""
+"""The request that output belongs to. Tasks inherit it from the code that starts them, and so do some threads."""
 
+import contextlib
+import datetime
 import json
-import threading
-from concurrent.futures.thread import _WorkItem
 from contextvars import Token
 from typing import Any
 
 from nbprof.kernel import _wire
 
 Json = dict[str, Any]
-
-# Each starts one lasting thread, on first use, that then writes for whichever cell is running.
-_MODULES_WITH_SHARED_THREADS = frozenset({"ipyparallel.client.client", "tqdm._monitor"})
 
 _decode = json.JSONDecoder().raw_decode
 
@@ -21,16 +18,24 @@ def parse(part: str) -> Json:
     return {} if part == "{}" else _decode(part.lstrip())[0] or {}
 
 
+def _parse_header(part: str) -> Json:
+    header = parse(part)
+    with contextlib.suppress(KeyError, TypeError, ValueError, OverflowError):
+        date = datetime.datetime.fromisoformat(header["date"])
+        header["date"] = date if date.tzinfo else date.astimezone()
+    return header
+
+
 class Message(Json):
     """A request in the shape that libraries know from jupyter_client."""
 
     def __init__(self, request: _wire.Request) -> None:
-        header = parse(request.header)
+        header = _parse_header(request.header)
         super().__init__(
             header=header,
             msg_id=header.get("msg_id"),
             msg_type=header.get("msg_type"),
-            parent_header=parse(request.parent_header),
+            parent_header=_parse_header(request.parent_header),
             metadata=parse(request.metadata),
             content=parse(request.content),
             buffers=[memoryview(buffer) for buffer in request.buffers],
@@ -44,6 +49,11 @@ class Message(Json):
 def get_parent() -> Json:
     request = _wire.current_request()
     return Message(request) if request else {}
+
+
+def get_parent_header() -> Json:
+    request = _wire.current_request()
+    return _parse_header(request.header) if request else {}
 
 
 def _request_for(header: Json) -> _wire.Request:
@@ -70,11 +80,5 @@ def set_parent(parent: Json | None) -> None:
     set_parent_for_now(parent)
 
 
-def pass_on_to_threads() -> None:
-    """A thread works for the cell that starts it, and a pool's thread for the cell that submitted its job."""
-    for owner, name, adopts in [
-        (threading.Thread, "start", False),
-        (_WorkItem, "__init__", False),
-        (_WorkItem, "run", True),
-    ]:
-        setattr(owner, name, _wire.Handover(getattr(owner, name), adopts=adopts, exempt=_MODULES_WITH_SHARED_THREADS))
+header_property = property(lambda _: get_parent_header(), lambda _, header: set_parent(header))
+"""The `parent_header` of a stream or a display publisher."""

@@ -31,5 +31,19 @@ def patch_on_import(patches: dict[str, Callable[[Any], object]]) -> None:
     """Calls each patch with the module of its name, at once if that is imported already."""
     sys.meta_path.insert(0, _Patcher(patches))
     for name, patch in patches.items():
-        if name in sys.modules:
-            patch(sys.modules[name])
+        if module := sys.modules.get(name):
+            patch(module)
+
+
+class StandIn:
+    """Passes `isinstance` for a class of ipykernel's too, once that has been imported, as a proxy or a mock does."""
+
+    _stands_in_for: type | None = None
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return self._stands_in_for or type(self)
+
+    def __dir__(self) -> list[str]:
+        """The default would list the other class's names."""
+        return sorted({*dir(type(self)), *vars(self)})

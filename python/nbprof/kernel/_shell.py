@@ -57,6 +57,10 @@ class ZMQInteractiveShell(InteractiveShell):
     def parent_header(self) -> Json:
         return _parent.get_parent()
 
+    @parent_header.setter
+    def parent_header(self, parent: Json) -> None:
+        _parent.set_parent(parent)
+
     @default("exiter")
     def _exiter_default(self) -> ZMQExitAutocall:
         return ZMQExitAutocall(self)
@@ -101,8 +105,9 @@ class ZMQInteractiveShell(InteractiveShell):
         bundle = data if isinstance(data, dict) else {"text/plain": data}
         self._add_payload(source="page", data=bundle, start=max(start, 0))
 
-    def set_next_input(self, s: str, replace: bool = False) -> None:
-        self._add_payload(source="set_next_input", text=s, replace=replace)
+    def set_next_input(self, text: str = "", replace: bool = False, *, s: str = "") -> None:
+        """ipykernel calls the first parameter `text`, and IPython `s`."""
+        self._add_payload(source="set_next_input", text=text or s, replace=replace)
 
     def ask_exit(self) -> None:
         if not _wire.is_connected():

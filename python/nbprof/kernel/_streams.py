@@ -41,10 +41,7 @@ class OutStream(io.TextIOBase):
         """Scripts call this to get UTF-8 and timely output, which they have already."""
 
     set_parent = staticmethod(_parent.set_parent)
-
-    @property
-    def parent_header(self) -> Any:
-        return _parent.get_parent().get("header", {})
+    parent_header = _parent.header_property
 
 
 def flush_python_buffers() -> None:

@@ -22,13 +22,16 @@ class Request:
 
 @final
 class Lane:
-    """The oldest queue that no thread serves yet: the main shell's, the service thread's, then the subshells'."""
+    """The oldest queue that no thread serves yet: the main, service and debug lanes, then the subshells'."""
 
     def fileno(self) -> int: ...
     def has_ended(self) -> bool: ...
     def take(self) -> Request | None: ...
-    def take_aside(self) -> Request | None:
-        """A comm message, while an earlier request is still being served."""
+    def take_aside(self, mute: bool, /) -> Request | None:
+        """A comm message, while an earlier request is still being served.
+
+        If there is none, `mute` keeps the descriptor quiet until there is, or until that request is finished.
+        """
 
     def finish(self, request: Request, content: dict[str, Any], abort_waiting: bool = False, /) -> None: ...
 
@@ -36,10 +39,12 @@ class Lane:
 class Handover:
     """A method that first leaves the current request on its object, or adopts the one that was left there.
 
-    A call from a module named in `exempt` leaves none, so that the object works for whichever cell is running.
+    Where `only_if` says False of the object, it leaves none, so that the object works for whichever cell is running.
     """
 
-    def __new__(cls, method: Callable[..., Any], /, adopts: bool, exempt: frozenset[str]) -> Handover: ...
+    def __new__(
+        cls, method: Callable[..., Any], /, *, adopts: bool = False, only_if: Callable[[Any], bool] | None = None
+    ) -> Handover: ...
 
 @final
 class Stream:
@@ -55,11 +60,22 @@ def stop() -> None: ...
 def is_connected() -> bool:
     """False in a forked child."""
 
+def session_id() -> str: ...
+def new_id() -> str:
+    """For a message."""
+
 def log(line: str, /) -> None: ...
 def to_json(value: object, /) -> bytes: ...
 def murmur2(data: bytes, seed: int, /) -> int: ...
 def current_request() -> Request | None: ...
-def publish(msg_type: str, content: Any, metadata: Any = None, buffers: Iterable[Any] | None = None, /) -> bool:
+def publish(
+    msg_type: str,
+    content: Any,
+    metadata: Any = None,
+    buffers: Iterable[Any] | None = None,
+    msg_id: str | None = None,
+    /,
+) -> bool:
     """Returns False in a forked child, which cannot."""
 
 def outlet() -> object | None:

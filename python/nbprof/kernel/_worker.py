@@ -57,7 +57,7 @@ class Worker:
         # Anew, because a cell may run the loop from inside this call, whose context cannot be entered twice.
         self._watch()
         if self._busy:
-            if message := self._lane.take_aside():
+            if message := self._lane.take_aside(True):
                 self.context.copy().run(self._handle_aside, message)
             return
         self._was_interrupted = False
@@ -66,6 +66,11 @@ class Worker:
             self.context.run(self._handle, request)
         elif self._lane.has_ended():
             self.loop.stop()
+
+    def serve_one_comm(self) -> None:
+        """For a cell that keeps the loop from running, and polls. It may do so from any thread."""
+        if self._busy and (message := self._lane.take_aside(False)):
+            self.context.copy().run(self._handle_aside, message)
 
     def _call(self, function: Callable[..., _T], *arguments: Any) -> _T:
         return function(*arguments)
@@ -156,6 +161,9 @@ class MainWorker(Worker):
         return _wire.interruptibly(self._on_interrupt, function, *arguments)
 
     def _call_aside(self, function: Callable[..., object], *arguments: Any) -> None:
+        if threading.current_thread() is not threading.main_thread():
+            function(*arguments)
+            return
         try:
             _wire.interruptibly(signal.getsignal(signal.SIGINT), function, *arguments)
         except KeyboardInterrupt:

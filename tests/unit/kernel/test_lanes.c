@@ -55,13 +55,15 @@ static void comms_pass_the_requests_that_wait(void **state) {
     nbp_lane *lane = nbp_lanes_claim(&lanes);
     int descriptor = nbp_lane_descriptor(lane);
     post(&lanes, "execute_request");
-    assert_null(nbp_lane_take_comm(lane));
+    assert_null(nbp_lane_take_comm(lane, false));
+    assert_true(nbp_wake_wait(descriptor, 0));
+    assert_null(nbp_lane_take_comm(lane, true));
     assert_false(nbp_wake_wait(descriptor, 0));
     post(&lanes, "comm_open");
     assert_true(nbp_wake_wait(descriptor, 0));
-    expect(nbp_lane_take_comm(lane), "comm_open");
+    expect(nbp_lane_take_comm(lane, true), "comm_open");
     post(&lanes, "comm_info_request");
-    assert_null(nbp_lane_take_comm(lane));
+    assert_null(nbp_lane_take_comm(lane, true));
 
     nbp_lane_unmute(lane);
     assert_true(nbp_wake_wait(descriptor, 0));
@@ -69,7 +71,7 @@ static void comms_pass_the_requests_that_wait(void **state) {
     expect(nbp_lane_take(lane), "comm_info_request");
 
     post(&lanes, "comm_close");
-    expect(nbp_lane_take_comm(lane), "comm_close");
+    expect(nbp_lane_take_comm(lane, true), "comm_close");
     assert_null(nbp_lane_take(lane));
     assert_false(nbp_wake_wait(descriptor, 0));
     nbp_lane_destroy(&lane);

@@ -61,6 +61,19 @@ static void publish(const rig *it, int number, nbp_urgency urgency) {
     nbp_publisher_send(it->publisher, &frames, urgency);
 }
 
+static void output_is_sent_on_demand(void **state) {
+    (void)state;
+    rig it;
+    set_up(&it, 60000);
+    publish(&it, 1, NBP_SOON);
+    publish(&it, 2, NBP_SOON_OUTPUT);
+    nbp_publisher_send_output(it.publisher);
+    assert_int_equal(zmq_poll(&(zmq_pollitem_t){it.subscriber, .events = ZMQ_POLLIN}, 1, 0), 1);
+    assert_int_equal(receive(&it), 1);
+    assert_int_equal(receive(&it), 2);
+    tear_down(&it);
+}
+
 static void holds_everything_for_a_reader(void **state) {
     (void)state;
     rig it;
@@ -96,7 +109,7 @@ static void stalled_reader_is_served_again_when_it_reads(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(holds_everything_for_a_reader),
+        cmocka_unit_test(output_is_sent_on_demand), cmocka_unit_test(holds_everything_for_a_reader),
         cmocka_unit_test(stalled_reader_is_served_again_when_it_reads)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
