@@ -1,5 +1,7 @@
+import contextlib
 import signal
 
+import psutil
 import pytest
 
 from support.client import Client
@@ -44,7 +46,22 @@ def kernel(tmp_path):
 
 
 @pytest.fixture
-def shell():
+def other_kernels_paused():
+    """Kernels that tests share are children of this process. One that stirs during a profile here may have called
+    any function, for all that nbprof knows, and each 0 would become None."""
+    paused = []
+    for child in psutil.Process().children():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if {"nbprof.kernel", "ipykernel_launcher"} & set(child.cmdline()):
+                child.suspend()
+                paused.append(child)
+    yield
+    for child in paused:
+        child.resume()
+
+
+@pytest.fixture
+def shell(other_kernels_paused):
     """A new IPython shell in this process, with the magics loaded."""
     from support.shell import Shell
 
