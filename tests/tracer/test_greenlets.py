@@ -176,3 +176,17 @@ def test_gevent_charges_nobody_for_the_wait_of_its_hub(shell, hub_exists):
     assert function(profile, "waits").total_ns < function(profile, "works").total_ns / 2
     assert function(profile, "works").total_ns > 80 * MS
     assert function(profile, "<greenlets in native code>").self_ns > 100 * MS
+
+
+def test_samples_follow_the_greenlet_that_runs(shell):
+    profile = shell.profile("%%profile -q --sample\n%%line_profile -q", PING_PONG.replace("0.02", "0.06"))
+    slept_ns = line(profile, "time.sleep").self_ns
+    assert slept_ns > 200 * MS and function(profile, "busy").total_ns >= slept_ns * 0.9
+    assert line(profile, "main.switch()").total_ns < slept_ns / 2
+    assert (profile.findings[0].cause, profile.findings[0].source.strip()) == ("blocked", "time.sleep(0.06)")
+
+
+def test_samples_find_work_inside_a_greenlet(shell):
+    profile = shell.profile("%%profile -q --sample", QUERY.replace("0.05", "0.3") + "other.switch()")
+    assert function(profile, "query").total_ns > 200 * MS
+    assert profile.findings[0].source.strip() == "time.sleep(0.3)"

@@ -14,6 +14,13 @@ static bool waits_for_lock(const nbp_sighting *thread) {
            thread->activity == NBP_WAITS_FOR_LOCK_OR_TIMEOUT;
 }
 
+/* joblib waits for its threads by sleeping until they are done. */
+static bool waits_for_threads(const nbp_sample *sample, const nbp_sighting *cell) {
+    return waits_for_lock(cell) ||
+           (cell->activity == NBP_WAITS_OTHERWISE && cell->sleeps && cell->where.is_in_pool &&
+            sample->workers.claim == NBP_WORKER_IDLES);
+}
+
 static bool is_idle_loop(const nbp_sighting *thread) {
     return thread->where.is_in_selector && thread->activity == NBP_WAITS_OTHERWISE;
 }
@@ -28,14 +35,15 @@ typedef enum {
 
 /* How likely it is that the cell's wait is for this thread. A lock does not say who will release
  * it. */
-static claim claim_of(const nbp_sighting *thread, const nbp_sighting *cell) {
+static claim claim_of(const nbp_sample *sample, const nbp_sighting *thread,
+                      const nbp_sighting *cell) {
     if (thread == cell || thread->where.is_machinery || !thread->has_run) {
         return NO_CLAIM;
     }
     if (thread->activity == NBP_COMPUTES) {
         return thread->where.frame ? COMPUTES_IN_OWN_CODE : COMPUTES_IN_LIBRARY;
     }
-    if (!thread->where.frame || !waits_for_lock(cell)) {
+    if (!thread->where.frame || !waits_for_threads(sample, cell)) {
         return NO_CLAIM;
     }
     return !waits_for_lock(thread)                ? WAITS_IN_OWN_CODE
@@ -48,12 +56,12 @@ static const nbp_sighting *awaited_thread(const nbp_sample *sample, const nbp_si
     claim best = least;
     size_t ties = 0;
     for (size_t at = 0; at < sample->count; at++) {
-        claim each = claim_of(&sample->threads[at], cell);
+        claim each = claim_of(sample, &sample->threads[at], cell);
         ties = each > best ? 1 : ties + (each == best);
         best = each > best ? each : best;
     }
     for (size_t at = 0, left = ties ? turn % ties : 0; ties && at < sample->count; at++) {
-        if (claim_of(&sample->threads[at], cell) == best && left-- == 0) {
+        if (claim_of(sample, &sample->threads[at], cell) == best && left-- == 0) {
             return &sample->threads[at];
         }
     }
@@ -112,7 +120,7 @@ nbp_moment nbp_moment_of(const nbp_sample *sample, size_t turn) {
     if (!cell) {
         return (nbp_moment){.cause = NBP_MOMENT_CPU};
     }
-    bool is_waiting = waits_for_lock(cell) || is_idle_loop(cell);
+    bool is_waiting = waits_for_threads(sample, cell) || is_idle_loop(cell);
     bool has_native_pool = waits_for_lock(cell) && native_cores > NATIVE_POOL_CORES;
     /* A queue for the GIL does not hold up a cell that sleeps, or that computes without the GIL.
      * Nor does a library's thread that wakes, as a progress bar's does, while the cell has it. */

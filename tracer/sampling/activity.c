@@ -51,17 +51,36 @@ static bool is_only_waking(const nbp_thread_activity *thread, bool holds_gil) {
            thread->unexplained_ns < thread->interval_ns * RESERVE_FOR_PYTHON;
 }
 
-void nbp_activity_classify(nbp_thread_activity *thread, nbp_gil_range gil, bool holds_gil) {
+/* On a busy machine, a native call takes many samples to use that much. But a thread that only
+ * wakes is not found again and again with more work done, while the GIL lies free for it to take.
+ */
+static void note_free_run(nbp_thread_activity *thread, bool is_running, nbp_gil_state state) {
+    enum {
+        MOST_NS_TO_WAKE = 200000,
+        RUNS_OF_NATIVE_CODE = 3,
+    };
+    thread->free_runs = is_running && state == NBP_GIL_IS_FREE
+                            ? thread->free_runs + (thread->used_ns > MOST_NS_TO_WAKE)
+                            : 0;
+    if (thread->free_runs == RUNS_OF_NATIVE_CODE) {
+        thread->recent_waits = 0;
+        thread->free_runs = 0;
+    }
+}
+
+void nbp_activity_classify(nbp_thread_activity *thread, nbp_gil_range gil, nbp_gil_state state) {
     if (nbp_activity_stood_still(thread) && (thread->recent_waits & 1)) {
         return;
     }
     thread->recent_waits <<= 1;
     thread->unexplained_ns += thread->used_ns;
     bool was_busy = thread->interval_ns && used_share(thread) >= BUSY_SHARE;
-    if (!was_busy && !is_runnable(thread)) {
+    bool is_running = was_busy || is_runnable(thread);
+    note_free_run(thread, is_running, state);
+    if (!is_running) {
         thread->recent_waits |= 1;
         thread->activity = thread->last_wait = wait_of(thread, gil);
-    } else if (!was_busy && is_only_waking(thread, holds_gil)) {
+    } else if (!was_busy && is_only_waking(thread, state == NBP_GIL_IS_ITS_OWN)) {
         thread->activity = thread->last_wait;
     } else {
         /* Its samples share out the processor time that it really used. The rest waited for a core.

@@ -21,6 +21,12 @@ typedef struct {
     uintptr_t start, size_bytes;
 } nbp_gil_range;
 
+typedef enum {
+    NBP_GIL_IS_ITS_OWN,
+    NBP_GIL_IS_ANOTHERS, /* or that cannot be read */
+    NBP_GIL_IS_FREE,
+} nbp_gil_state;
+
 /* One thread's. It starts zeroed, but for the id. */
 typedef struct {
     long thread_id;
@@ -31,6 +37,7 @@ typedef struct {
     int64_t interval_ns;    /* in which it had that increase; 0 at the first reading */
     int64_t unexplained_ns; /* processor time that it used, less what its samples were given */
     nbp_activity last_wait;
+    int free_runs;                /* see `note_free_run` */
     bool sleeps, waits_for_child; /* of that wait */
     uint32_t recent_waits;        /* one bit for each of its latest samples */
 } nbp_thread_activity;
@@ -44,6 +51,6 @@ static inline bool nbp_activity_stood_still(const nbp_thread_activity *thread) {
 }
 
 /* Brings `activity` and `core_share` up to date, after a reading. */
-void nbp_activity_classify(nbp_thread_activity *thread, nbp_gil_range gil, bool holds_gil);
+void nbp_activity_classify(nbp_thread_activity *thread, nbp_gil_range gil, nbp_gil_state state);
 
 #endif

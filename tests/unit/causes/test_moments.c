@@ -3,6 +3,7 @@
 
 #include <setjmp.h>
 #include <stdarg.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -16,7 +17,8 @@
 
 static void expect(const nbp_sighting *threads, size_t count, double cores, nbp_moment_cause cause,
                    size_t subject) {
-    nbp_moment moment = nbp_moment_of(&(nbp_sample){threads, count, cores}, 0);
+    nbp_moment moment =
+        nbp_moment_of(&(nbp_sample){.threads = threads, .count = count, .cores = cores}, 0);
     assert_string_equal(nbp_moment_cause_name(moment.cause), nbp_moment_cause_name(cause));
     assert_ptr_equal(moment.subject, &threads[subject]);
 }
@@ -54,6 +56,35 @@ static void a_wait_for_a_native_pool_is_computing(void **state) {
     expect(threads, 2, 1.9, NBP_MOMENT_CPU, 0);
 }
 
+static void a_pool_that_polls_waits_for_its_threads(void **state) {
+    (void)state;
+    nbp_sighting threads[] = {CELL(NBP_WAITS_OTHERWISE), OWN(NBP_COMPUTES)};
+    threads[0].sleeps = true;
+    expect(threads, 2, 1, NBP_MOMENT_BLOCKED, 0);
+    threads[0].where.is_in_pool = true;
+    expect(threads, 2, 1, NBP_MOMENT_CPU, 1);
+}
+
+/* This thread stands in for a sampled one, since it is runnable. It has a tenth of a core. */
+static nbp_activity after_a_wait_for_the_gil(nbp_gil_state gil, int64_t used_ns) {
+    nbp_thread_activity thread = {.thread_id = gettid(),
+                                  .last_wait = NBP_WAITS_FOR_GIL,
+                                  .recent_waits = 1,
+                                  .interval_ns = 10000000,
+                                  .used_ns = used_ns};
+    for (int sample = 0; sample < 4; sample++) {
+        nbp_activity_classify(&thread, (nbp_gil_range){0}, gil);
+    }
+    return thread.activity;
+}
+
+static void a_native_call_on_a_busy_machine_is_no_wait(void **state) {
+    (void)state;
+    assert_int_equal(after_a_wait_for_the_gil(NBP_GIL_IS_FREE, 1000000), NBP_COMPUTES);
+    assert_int_equal(after_a_wait_for_the_gil(NBP_GIL_IS_FREE, 20000), NBP_WAITS_FOR_GIL);
+    assert_int_equal(after_a_wait_for_the_gil(NBP_GIL_IS_ANOTHERS, 1000000), NBP_WAITS_FOR_GIL);
+}
+
 static uint32_t add_root(nbp_cause_tracer *tracer, uint32_t row) {
     return nbp_frame_tree_add(&tracer->frames, (nbp_own_frame){.row = row});
 }
@@ -67,7 +98,7 @@ static void an_idle_loop_is_divided_among_its_tasks_below_the_cell(void **state)
              once = add_root(&tracer, 30);
     nbp_sighting loop = {
         .where.is_in_selector = true, .activity = NBP_WAITS_OTHERWISE, .is_cell_thread = true};
-    nbp_cause_tracer_credit(&tracer, &(nbp_sample){&loop, 1, 0}, 900);
+    nbp_cause_tracer_credit(&tracer, &(nbp_sample){.threads = &loop, .count = 1}, 900);
     assert_int_equal(tracer.moments.sums.count, 0);
     nbp_suspended_task tasks[] = {
         {cell, true, false}, {often, false, true}, {often, false, true}, {once, false, true}};
@@ -108,6 +139,8 @@ int main(void) {
         cmocka_unit_test(a_wait_for_a_lock_goes_to_the_busiest_thread),
         cmocka_unit_test(a_sleep_stays_with_the_cell_whatever_other_threads_do),
         cmocka_unit_test(a_wait_for_a_native_pool_is_computing),
+        cmocka_unit_test(a_pool_that_polls_waits_for_its_threads),
+        cmocka_unit_test(a_native_call_on_a_busy_machine_is_no_wait),
         cmocka_unit_test(an_idle_loop_is_divided_among_its_tasks_below_the_cell),
         cmocka_unit_test(a_stack_has_each_frame_once_and_a_bounded_depth),
     };

@@ -51,7 +51,7 @@ typedef struct {
     nbp_stack stack;
     nbp_frame frames[MOST_AWAIT_DEPTH];
     size_t count;
-    bool waits_for_tasks;
+    bool waits_for_tasks, waits_for_turn;
 } await_stack;
 
 static bool next_frame(nbp_stack *stack, nbp_frame *frame) {
@@ -63,15 +63,27 @@ static bool next_frame(nbp_stack *stack, nbp_frame *frame) {
     return false;
 }
 
+static bool is_one_of(const PyCodeObject *code, const char *const *names, size_t count) {
+    bool is_found = false;
+    for (size_t at = 0; at < count; at++) {
+        is_found |= PyUnicode_CompareWithASCIIString(code->co_qualname, names[at]) == 0;
+    }
+    return is_found;
+}
+
+/* As a rule, another task ends these waits. */
+static bool is_wait_for_turn(const PyCodeObject *code) {
+    static const char *const names[] = {"Lock.acquire",   "Semaphore.acquire", "Event.wait",
+                                        "Condition.wait", "Queue.get",         "Queue.put",
+                                        "Queue.join"};
+    return is_one_of(code, names, NBP_COUNT(names));
+}
+
 static bool is_parent_of_tasks(const PyCodeObject *code) {
     static const char *const names[] = {"_wait", "TaskGroup.__aexit__",
                                         "_AsCompletedIterator._wait_for_one",
                                         "as_completed.<locals>._wait_for_one"};
-    bool is_found = false;
-    for (size_t at = 0; at < NBP_COUNT(names); at++) {
-        is_found |= PyUnicode_CompareWithASCIIString(code->co_qualname, names[at]) == 0;
-    }
-    return is_found;
+    return is_one_of(code, names, NBP_COUNT(names));
 }
 
 /* Returns false for the task that is running. */
@@ -89,6 +101,7 @@ static bool read_awaits(PyObject *task, await_stack *awaits) {
             awaits->frames[awaits->count++] =
                 (nbp_frame){code, (size_t)PyFrame_GetLasti((PyFrameObject *)frame) / 2};
             awaits->waits_for_tasks |= is_parent_of_tasks(code);
+            awaits->waits_for_turn |= is_wait_for_turn(code);
             Py_DECREF(code);
             Py_DECREF(frame);
         }
@@ -174,6 +187,7 @@ void nbp_tasks_destroy(nbp_tasks **tasks) {
 typedef enum {
     WAITS_FOR_TASKS,
     IS_FROM_AN_EARLIER_CELL,
+    WAITS_FOR_ITS_TURN,
     IS_THE_CELLS,
 } task_rank;
 
@@ -190,12 +204,13 @@ void nbp_tasks_decide(const nbp_tasks *tasks, nbp_sampling *sampling, const nbp_
             nbp_stack_reader_whereabouts(&sampling->reader, &sampling->causes.frames);
         bool is_earlier = !where.is_anchored && nbp_map_get(earlier, (uintptr_t)task.address);
         if (where.frame) {
-            ranks[count] = task.awaits.waits_for_tasks ? WAITS_FOR_TASKS
-                           : is_earlier                ? IS_FROM_AN_EARLIER_CELL
-                                                       : IS_THE_CELLS;
+            ranks[count] = task.awaits.waits_for_tasks  ? WAITS_FOR_TASKS
+                           : is_earlier                 ? IS_FROM_AN_EARLIER_CELL
+                           : task.awaits.waits_for_turn ? WAITS_FOR_ITS_TURN
+                                                        : IS_THE_CELLS;
             best = Py_MAX(best, ranks[count]);
             others_are_ready |=
-                ranks[count] == IS_THE_CELLS && (task.is_ready || tasks->has_ready_call);
+                ranks[count] >= WAITS_FOR_ITS_TURN && (task.is_ready || tasks->has_ready_call);
             own[count++] =
                 (nbp_suspended_task){.frame = where.frame, .is_anchored = where.is_anchored};
         }

@@ -141,13 +141,16 @@ static bool look_at(nbp_survey *survey, nbp_surveyed_thread *thread, int64_t now
     return (!stood_still || !thread->position) && read_stack(survey, thread, weight_ticks);
 }
 
-static void classify(nbp_survey *survey, nbp_surveyed_thread *thread) {
+static void classify(nbp_survey *survey, nbp_surveyed_thread *thread, bool gil_is_free) {
     nbp_sighting *seen = &thread->sighting;
     if (!thread->position || !(seen->has_run || seen->where.chain)) {
         return;
     }
     bool took_part = nbp_takes_part(seen);
-    nbp_activity_classify(&thread->activity, survey->gil, seen->holds_gil);
+    nbp_activity_classify(&thread->activity, survey->gil,
+                          seen->holds_gil ? NBP_GIL_IS_ITS_OWN
+                          : gil_is_free   ? NBP_GIL_IS_FREE
+                                          : NBP_GIL_IS_ANOTHERS);
     seen->activity = thread->activity.activity;
     seen->core_share = thread->activity.core_share;
     seen->sleeps = thread->activity.sleeps;
@@ -198,7 +201,8 @@ long nbp_survey_look(nbp_survey *survey, int64_t weight_ticks) {
     /* Last, because it can be slow, and the stacks should all be of one moment. */
     for (size_t at = 0; at < survey->threads.count; at++) {
         if (survey->threads.items[at].is_looked_at) {
-            classify(survey, &survey->threads.items[at]);
+            classify(survey, &survey->threads.items[at],
+                     survey->can_read_status && !status.gil_holder);
         }
     }
     return moving;

@@ -166,6 +166,10 @@ static void read_process(nbp_worker *worker, nbp_worker_tools *tools, bool uses_
                                       : NBP_WORKER_IDLES;
         worker->activity = NBP_WORKERS_RUN;
     }
+    /* multiprocessing starts this helper even for a pool of threads, and nothing waits for it. */
+    if (strstr(row->command, ".resource_tracker import main")) {
+        worker->claim = NBP_WORKER_IDLES;
+    }
     worker->is_background &= worker->claim != NBP_WORKER_IDLES;
 }
 
