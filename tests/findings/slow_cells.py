@@ -179,6 +179,13 @@ ADVISED = {
         "itertuples",
         "total = 0\nfor row in orders[:6000].itertuples():\n    total += row.cents",
     ),
+    "one value at a time": Case(
+        "cpu",
+        ORDERS,
+        "for n in range(1500):\n    orders.loc[n, 'shop'] = n % 7  # here",
+        "the whole column at once",
+        "orders.loc[:1499, 'shop'] = np.arange(1500) % 7",
+    ),
     "a quick line, very often": Case(
         "cpu",
         "",
@@ -315,7 +322,7 @@ FALLBACK = Case(
 NEAR_MISSES = {
     "membership in a set": Case(
         "cpu",
-        "keys = list(range(200_000))\nseen = set(keys)\ndef count():\n    for key in keys * 30:\n"
+        "keys = list(range(2000))\nseen = set(keys)\nkeys *= 5000\ndef count():\n    for key in keys:\n"
         "        if key not in seen:  # here\n            return\n",
         "count()",
     ),
@@ -422,6 +429,30 @@ HIDDEN = {
         "cpu",
         "def derive():\n    hashlib.pbkdf2_hmac('sha256', b'a', b'b', 500_000)  # here",
         "await asyncio.to_thread(derive)",
+    ),
+    "joblib's threads": Case(
+        "cpu",
+        "from joblib import Parallel, delayed\n"
+        "def derive():\n    hashlib.pbkdf2_hmac('sha256', b'a', b'b', 300_000)  # here",
+        "Parallel(2, prefer='threads')(delayed(derive)() for _ in range(4));",
+    ),
+    "a query": Case(
+        "cpu",
+        "import sqlite3\ndb = sqlite3.connect(':memory:')\ndb.execute('create table sales(shop)')\n"
+        "db.executemany('insert into sales values(?)', zip(range(50_000)))\n"
+        "def find(n):\n    return db.execute('select * from sales where shop = ?', (n,)).fetchall()  # here",
+        "rows = [find(n) for n in range(100)]\ndb.close()",
+    ),
+    "tasks behind a semaphore": Case(
+        "await",
+        "async def fetch(limit):\n    async with limit:\n        await asyncio.sleep(0.05)  # here",
+        "limit = asyncio.Semaphore(2)\nawait asyncio.gather(*(fetch(limit) for n in range(10)));",
+    ),
+    "tasks that wait for their producer": Case(
+        "await",
+        "async def produce(items):\n    for n in range(4):\n        await asyncio.sleep(0.06)  # here\n"
+        "        await items.put(n)\nasync def consume(items):\n    await items.get()",
+        "items = asyncio.Queue()\nawait asyncio.gather(produce(items), *(consume(items) for n in range(4)));",
     ),
     "a task group": Case(
         "await",

@@ -166,8 +166,8 @@ def test_a_wait_for_the_device_belongs_to_the_line_that_launched(is_traced, seen
 def test_an_inner_lines_wait_is_not_taken_again_from_its_caller():
     frames = [frame("step()", 1), frame("    x.item()", 7, parent=0, file=EARLIER)]
     tables = {"lines": lines(("step()", 1, 100, 100, 50, 50)), "inner_lines": inner("    x.item()", 7, 50, 50, 50, 50)}
-    recorded = profile(100, frames=frames, moments=moments((0, "cpu", 45), (1, "blocked", 50)), **tables)
-    assert found(recorded) == [("device", 7, 50), ("cpu", 1, 45)]
+    recorded = profile(100, frames=frames, moments=moments((0, "cpu", 45), (1, "blocked", 55)), **tables)
+    assert found(recorded) == [("device", 7, 50), ("cpu", 1, 45), ("blocked", 7, 5)]
 
 
 def test_compiling_comes_before_the_device():

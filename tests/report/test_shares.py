@@ -53,6 +53,41 @@ def test_a_cause_is_a_word_or_two(figures, words):
         assert row_of(str(profile(100, **table)), "work").split("█")[-1].split("work")[0].strip() == words
 
 
+def test_a_finding_has_the_share_of_its_row():
+    """The samples are off from the lines' own times, and one of them has a stray cause."""
+    frames = [frame("load()", 1), frame("    fetch()", 7, parent=0, file=EARLIER), frame("fit()", 2)]
+    sampled = moments((1, "blocked", 650), (1, "cpu", 10), (2, "cpu", 340))
+    recorded = profile(1000, lines=lines(("load()", 1, 700), ("fit()", 1, 300)), frames=frames, moments=sampled)
+    assert [row.share for row in recorded.findings] == pytest.approx([0.7, 0.3])
+    assert [share_of(str(recorded), text) for text in ("load()", "fetch()", "fit()")] == ["70%", "70%", "30%"]
+
+
+@pytest.mark.parametrize(
+    ("gc_ms", "told"),
+    [(8, "`fit()`. In all, that line took 100%."), (30, "30% went to garbage collection, set off by the same line.")],
+)
+def test_the_opening_accounts_for_a_line_with_two_causes(gc_ms, told):
+    sampled = moments((0, "cpu", 100 - gc_ms), (0, "gc", gc_ms))
+    report = str(profile(100, lines=lines(("fit()", 1, 100)), frames=[frame("fit()", 1)], moments=sampled))
+    assert told in report and ("In all" in report) == ("In all" in told) and share_of(report, "fit()") == "100%"
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "word"),
+    [
+        ("_find_and_load", "<frozen importlib._bootstrap>", "import"),
+        ("Dispatcher.compile", "/lib/numba/core/dispatcher.py", "compile"),
+        ("Parser.compile", "/lib/parser.py", "CPU"),
+    ],
+)
+def test_functions_under_an_import_or_a_compiler_say_so(name, file, word):
+    functions = [function("<cell>", 1, 0, 100), function(name, 1, 0, 100, file=file)]
+    functions += [function("loads", 1, 100, file=None) | causes(100)]
+    paths = [call(None, 0, 1, 0, 100), call(0, 1, 1, 0, 100), call(1, 2, 1, 100, 100)]
+    report = str(profile(100, functions=functions, call_paths=paths))
+    assert re.findall(r"█ +(\w+) +(?:<cell>|loads)", report) == [word, word]
+
+
 def test_html_divides_the_bar_and_names_its_slices():
     html = samples.explained()._repr_mimebundle_()["text/html"]
     assert "<i class='is-cpu' style='flex:79'></i><i class='is-gc' style='flex:21'></i>" in html

@@ -52,6 +52,9 @@ static const rule rules[] = {
     {OF(CPU), .library = PANDAS, .sign = nbp_iterates_rows,
      .advice = NBP_CODE("iterrows") " builds a Series for each row. Use operations on whole "
                                     "columns, or " NBP_CODE("itertuples()") "."},
+    {OF(CPU), .library = PANDAS, .sign = nbp_indexes_each_value,
+     .advice =
+         "Indexing is slow for one value at a time. Read or assign the whole column at once."},
     {OF(CPU) | OF(BLOCKED), .library = "*/torch/*", .is_for_callers = true,
      .sign = nbp_loader_loads,
      .advice = "The loop stands still while its " NBP_CODE(

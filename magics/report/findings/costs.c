@@ -119,7 +119,7 @@ static void add_outputs(nbp_costs *costs, const size_t *traced) {
     nbp_cost_add_timed(&costs->lines.items[0].by_cause[NBP_FOUND_OUTPUT], left_ns);
 }
 
-/* The traced lines' own times, for a run with too few samples. They are cut down to the elapsed
+/* The traced lines' own times. They are cut down to the elapsed
  * time where threads overlapped. What no line explains goes to the longest await. */
 static void add_line_times(nbp_costs *costs, int64_t sum_ns) {
     nbp_line_costs *awaiter = NULL;
@@ -145,22 +145,29 @@ static void add_line_times(nbp_costs *costs, int64_t sum_ns) {
     }
 }
 
-/* Gives a traced line's time the causes and inner lines that its few samples agree on. */
-static void explain_line_times(nbp_costs *costs, const size_t *traced) {
+/* Gives a traced line's time the causes and inner lines of its samples, leaving out the lines with
+ * fewer than `least_samples`. Time under no traced line gets what the lines leave of the run. */
+static void explain_line_times(nbp_costs *costs, const size_t *traced, int64_t least_samples) {
     const nbp_profile *profile = costs->profile;
     int64_t *sampled_ns = nbp_arena_allocate(NULL, costs->lines.count, sizeof *sampled_ns);
     costs->failed |= !sampled_ns;
     for (size_t at = 0; sampled_ns && at < profile->moments.count; at++) {
         const nbp_moment_row *moment = &profile->moments.items[at];
-        if (moment->frame >= 0 && !is_output(moment)) {
-            sampled_ns[traced[moment->frame]] =
-                nbp_plus(sampled_ns[traced[moment->frame]], moment->ns);
-        }
+        size_t index = moment->frame >= 0 ? traced[moment->frame] : 0;
+        sampled_ns[index] = nbp_plus(sampled_ns[index], is_output(moment) ? 0 : moment->ns);
+    }
+    int64_t left_ns = costs->run_ns;
+    for (size_t at = 0; at < costs->lines.count; at++) {
+        left_ns = nbp_minus(left_ns, costs->lines.items[at].by_cause[NBP_FOUND_UNKNOWN].ns);
+    }
+    if (sampled_ns && !least_samples) {
+        costs->lines.items[0].by_cause[NBP_FOUND_UNKNOWN].ns =
+            nbp_portion(left_ns, sampled_ns[0], left_ns);
     }
     for (size_t at = 0; sampled_ns && at < profile->moments.count; at++) {
         const nbp_moment_row *moment = &profile->moments.items[at];
-        size_t index = moment->frame >= 0 && !is_output(moment) ? traced[moment->frame] : 0;
-        if (index && cost_of(costs, moment)->samples >= NBP_FEWEST_SAMPLES) {
+        size_t index = moment->frame >= 0 ? traced[moment->frame] : 0;
+        if (!is_output(moment) && line_of(costs, moment)->samples >= least_samples) {
             nbp_cost *unexplained = &costs->lines.items[index].by_cause[NBP_FOUND_UNKNOWN];
             int64_t ns = nbp_portion(unexplained->ns, moment->ns, sampled_ns[index]);
             unexplained->ns -= ns;
@@ -171,19 +178,22 @@ static void explain_line_times(nbp_costs *costs, const size_t *traced) {
     nbp_arena_release(NULL, sampled_ns);
 }
 
-/* Divides the run by its moments if there are enough, or else by its traced lines. */
+/* Divides the run by its traced lines where their times are elapsed times, or else by its moments.
+ */
 static void add_run(nbp_costs *costs, const size_t *traced) {
     enum {
         SAMPLES_TO_REPLACE_LINES = 30
     };
     const nbp_profile *profile = costs->profile;
-    int64_t samples = 0, sum_ns = 0, lines_ns = 0;
+    int64_t samples = 0, sum_ns = 0, lines_ns = 0, await_ns = 0;
     bool names_a_line = false;
     for (size_t at = 0; at < profile->moments.count; at++) {
         const nbp_moment_row *moment = &profile->moments.items[at];
         if (!is_output(moment)) {
             nbp_cost *cost = cost_of(costs, moment);
+            nbp_line_costs *line = line_of(costs, moment);
             cost->samples = nbp_plus(cost->samples, moment->samples);
+            line->samples = nbp_plus(line->samples, moment->samples);
             names_a_line |= moment->frame >= 0 && cost->samples >= NBP_FEWEST_SAMPLES;
             samples = nbp_plus(samples, moment->samples);
             sum_ns = nbp_plus(sum_ns, moment->ns);
@@ -191,16 +201,19 @@ static void add_run(nbp_costs *costs, const size_t *traced) {
     }
     for (size_t at = 0; at < profile->lines.count; at++) {
         lines_ns = nbp_plus(lines_ns, profile->lines.items[at].figures.self_ns);
+        await_ns = nbp_plus(await_ns, profile->lines.items[at].figures.await_ns);
     }
-    /* Lines' times are more precise than a few samples, but cannot say which of two overlapping
-     * threads the other waited for. */
+    /* Lines' times are more precise than samples, but cannot say which of two overlapping threads
+     * the other waited for, or which task an idle loop did. */
     bool overlap = lines_ns - costs->run_ns > costs->run_ns / 10;
     bool are_enough =
         sum_ns >= costs->run_ns / 2 && (samples >= SAMPLES_TO_REPLACE_LINES ||
                                         (names_a_line && (overlap || !profile->lines.count)));
-    if (profile->lines.count && !are_enough) {
+    costs->follows_lines =
+        profile->lines.count && (!are_enough || (!overlap && await_ns <= costs->run_ns / 50));
+    if (costs->follows_lines) {
         add_line_times(costs, lines_ns);
-        explain_line_times(costs, traced);
+        explain_line_times(costs, traced, are_enough ? 0 : NBP_FEWEST_SAMPLES);
         return;
     }
     costs->is_divided = are_enough || !profile->functions.count;

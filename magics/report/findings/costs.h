@@ -27,7 +27,9 @@ typedef struct {
     /* The index of the traced line whose self figures cover it: its own, one above it, or 0. */
     size_t traced;
     int64_t frame, frame_ns; /* the stack with its longest moment, else any, else NBP_NONE */
+    int64_t samples;         /* of all causes */
     int64_t device_ns;       /* the work that it launched itself */
+    int64_t row_ns;          /* all but its output, before some causes are gathered on one line */
     nbp_cost by_cause[NBP_FOUND_COUNT];
 } nbp_line_costs;
 
@@ -41,8 +43,9 @@ typedef struct {
     size_t waiter; /* the line that waited longest for a device, or 0 */
     int64_t longest_wait_ns;
     int64_t launches, device_ns; /* of the whole profile */
-    bool is_divided; /* lines or moments could divide the run. If not, only functions can */
-    bool failed;     /* memory ran out */
+    bool follows_lines; /* each traced line has its own time, and samples only divide that */
+    bool is_divided;    /* lines or moments could divide the run. If not, only functions can */
+    bool failed;        /* memory ran out */
 } nbp_costs;
 
 /* `costs` starts zeroed, and must be freed even if it failed. */

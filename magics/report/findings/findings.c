@@ -45,6 +45,45 @@ static void pool(nbp_costs *costs, nbp_found cause) {
     *top = sum;
 }
 
+/* Whether the cause's time stays on the line that spent it, so that the line's row has it too. */
+static bool is_part_of_row(nbp_found cause) {
+    return !nbp_finding_causes[cause].is_pooled && cause != NBP_FOUND_OUTPUT;
+}
+
+static int64_t row_ns(const nbp_line_costs *line) {
+    int64_t sum_ns = 0;
+    for (nbp_found cause = 0; cause < NBP_FOUND_COUNT; cause++) {
+        sum_ns = nbp_plus(sum_ns, cause == NBP_FOUND_OUTPUT ? 0 : line->by_cause[cause].ns);
+    }
+    return sum_ns;
+}
+
+static bool is_sampled(nbp_found cause) {
+    return cause != NBP_FOUND_OUTPUT && cause != NBP_FOUND_DEVICE && cause != NBP_FOUND_FALLBACK;
+}
+
+/* A sleep of a second has a sample or two of computing. Those go to the line's main cause, so that
+ * the finding has the share of the line's row. */
+static void absorb_traces(nbp_line_costs *line) {
+    enum {
+        TRACE_PERCENT = 3
+    };
+    int64_t all_ns = 0;
+    nbp_cost *top = &line->by_cause[NBP_FOUND_CPU];
+    for (nbp_found cause = 0; cause < NBP_FOUND_COUNT; cause++) {
+        if (is_sampled(cause)) {
+            all_ns = nbp_plus(all_ns, line->by_cause[cause].ns);
+            top = line->by_cause[cause].ns > top->ns ? &line->by_cause[cause] : top;
+        }
+    }
+    if (all_ns - top->ns <= all_ns / 100 * TRACE_PERCENT) {
+        for (nbp_found cause = 0; cause < NBP_FOUND_COUNT; cause++) {
+            line->by_cause[cause].ns = is_sampled(cause) ? 0 : line->by_cause[cause].ns;
+        }
+        top->ns = all_ns;
+    }
+}
+
 static bool is_noise(const nbp_line_costs *line, nbp_found cause, int64_t whole_ns) {
     enum {
         LEAST_NS = 1000000,
@@ -71,6 +110,10 @@ static int most_costly_first(const void *left, const void *right) {
 }
 
 static bool rank(nbp_costs *costs, int64_t whole_ns, candidates *ranked) {
+    for (size_t at = 0; at < costs->lines.count; at++) {
+        absorb_traces(&costs->lines.items[at]);
+        costs->lines.items[at].row_ns = row_ns(&costs->lines.items[at]);
+    }
     for (nbp_found cause = 0; cause < NBP_FOUND_COUNT; cause++) {
         if (nbp_finding_causes[cause].is_pooled) {
             pool(costs, cause);
@@ -94,6 +137,15 @@ static bool rank(nbp_costs *costs, int64_t whole_ns, candidates *ranked) {
     return true;
 }
 
+static const char *keep_wording(nbp_findings *findings, const nbp_evidence *evidence,
+                                bool is_sequel) {
+    nbp_text text = {0};
+    nbp_word_finding(&text, evidence, findings->whole_ns, is_sequel);
+    const char *kept = text.failed ? NULL : nbp_names_keep(&findings->sentences, text.bytes);
+    nbp_text_free(&text);
+    return kept;
+}
+
 static bool add_finding(nbp_findings *findings, const nbp_costs *costs, const candidate *found) {
     nbp_finding *finding = nbp_array_push(&findings->list);
     if (!finding) {
@@ -110,13 +162,12 @@ static bool add_finding(nbp_findings *findings, const nbp_costs *costs, const ca
         .frame = evidence.frame ? evidence.frame - costs->profile->frames.items : NBP_NONE,
         .function = line->function,
         .ns = found->ns,
+        .line_ns = line->file && is_part_of_row(found->cause) ? line->row_ns : NBP_NONE,
         .advice = nbp_advice_for(&evidence),
     };
-    nbp_text text = {0};
-    nbp_word_finding(&text, &evidence, findings->whole_ns);
-    finding->text = text.failed ? NULL : nbp_names_keep(&findings->sentences, text.bytes);
-    nbp_text_free(&text);
-    return finding->text != NULL;
+    finding->text = keep_wording(findings, &evidence, false);
+    finding->sequel = keep_wording(findings, &evidence, true);
+    return finding->text && finding->sequel;
 }
 
 bool nbp_findings_build(nbp_findings *findings, const nbp_profile *profile) {
@@ -130,6 +181,7 @@ bool nbp_findings_build(nbp_findings *findings, const nbp_profile *profile) {
     }
     findings->whole_ns =
         nbp_plus(nbp_plus(costs.run_ns, nbp_notable_output_ns(profile)), profile->device_tail_ns);
+    findings->follows_lines = costs.follows_lines;
     candidates ranked = {0};
     bool ok = !costs.failed && rank(&costs, findings->whole_ns, &ranked);
     /* The largest part is worth knowing even where the time is spread thin. */

@@ -16,14 +16,17 @@ typedef struct {
     int64_t frame;
     int64_t function; /* index in `functions`, where only the function view shows the time */
     int64_t ns;
-    double share; /* of a memory finding alone: its part of the peak, or of what was kept */
+    double share;    /* of a memory finding alone: its part of the peak, or of what was kept */
+    int64_t line_ns; /* of all the line's causes; NBP_NONE where `ns` gathers several lines */
     const char *text, *advice; /* sentences, with the marks of writer.h */
+    const char *sequel;        /* `text`, for a reader who has just been told the line */
 } nbp_finding;
 
 typedef struct {
     NBP_ARRAY(nbp_finding) list;      /* the most costly first */
     NBP_ARRAY(nbp_finding) of_memory; /* these follow the list, and have no time */
     int64_t whole_ns;                 /* what their shares are of */
+    bool follows_lines; /* a traced line's share is that of its own time, not of its samples */
     nbp_names sentences;
 } nbp_findings;
 

@@ -78,6 +78,16 @@ SIGN(nbp_iterates_rows) {
     return nbp_matches("DataFrame.iterrows", frame->callee);
 }
 
+SIGN(nbp_indexes_each_value) {
+    enum {
+        MANY_VALUES = 500
+    };
+    /* Two plain labels or numbers, and so neither a mask nor a slice. */
+    return nbp_matches("_LocationIndexer.__[gs]etitem__", frame->callee) &&
+           nbp_matches("*.?(i)loc\\[+([a-z_0-9]),?( )+([A-Za-z_0-9'\" ])]", expression->text) &&
+           passes_of(evidence, frame) >= MANY_VALUES;
+}
+
 SIGN(nbp_grows_by_call) {
     const char *target = expression->target;
     /* A slice keeps it from growing, as in `window = np.append(window[1:], x)`. */

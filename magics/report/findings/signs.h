@@ -20,6 +20,8 @@ nbp_sign nbp_iterates_rows, nbp_formats_column, nbp_parses_each_value, nbp_parse
 nbp_sign nbp_calls_back_by_group, nbp_calls_back_by_row;
 /* A very quick line or function, run very often. */
 nbp_sign nbp_is_quick_and_frequent;
+/* `.loc` or `.iloc` ran very often, with one row and one column. */
+nbp_sign nbp_indexes_each_value;
 /* A loop makes waits, one after another, that do not look like polling. */
 nbp_sign nbp_waits_in_turn, nbp_awaits_in_turn;
 /* The cell handed the work to threads, as opposed to holding up one in the background. */

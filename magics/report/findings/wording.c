@@ -105,7 +105,8 @@ static void add_facts(nbp_text *text, const nbp_evidence *evidence) {
     }
 }
 
-void nbp_word_finding(nbp_text *text, const nbp_evidence *evidence, int64_t whole_ns) {
+void nbp_word_finding(nbp_text *text, const nbp_evidence *evidence, int64_t whole_ns,
+                      bool is_sequel) {
     const nbp_finding_cause *cause = &nbp_finding_causes[evidence->cause];
     nbp_text_format(text, NBP_STRONG("%s") " went to ", nbp_as_share(evidence->ns, whole_ns).text);
     if (cause->activity) {
@@ -115,7 +116,9 @@ void nbp_word_finding(nbp_text *text, const nbp_evidence *evidence, int64_t whol
         nbp_text_format(text, "%s" NBP_CODE("%s"), cause->to_call,
                         nbp_quote(evidence->outer.call).text);
     }
-    if (evidence->line->file) {
+    if (evidence->line->file && is_sequel) {
+        nbp_text_format(text, "%sthe same line", cause->to_line);
+    } else if (evidence->line->file) {
         nbp_text_add(text, cause->to_line);
         add_line(text, evidence);
     } else if (evidence->line->function != NBP_NONE) {

@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
+#include "tracer/sampling/roles.h"
+
 typedef struct {
     bool is_under_own_code, leads_to_own_code;
     int64_t idle_ns; /* here and below */
@@ -92,13 +94,37 @@ static void take_waits_from_functions(nbp_busy_calls *calls, const nbp_profile *
     }
 }
 
-/* Paths have no causes of their own, so each takes those of its function. */
+/* For each path, NBP_SLICE_COMPILE or NBP_SLICE_IMPORT if it is under such work, or else
+ * NBP_SLICE_CPU. NULL when memory runs out. */
+static nbp_slice_id *find_purposes(const nbp_profile *profile) {
+    nbp_slice_id *purposes = calloc(profile->call_paths.count + 1, sizeof *purposes);
+    for (size_t at = 0; purposes && at < profile->call_paths.count; at++) {
+        const nbp_call_path_row *path = &profile->call_paths.items[at];
+        const nbp_function_row *function = &profile->functions.items[path->function];
+        nbp_slice_id above = path->parent >= 0 ? purposes[path->parent] : NBP_SLICE_CPU;
+        bool is_of_note =
+            function->file && function->name && path->total_ns > nbp_run_ns(profile) / 10000;
+        nbp_role role = is_of_note ? nbp_role_of(function->file, function->name) : NBP_NO_ROLE;
+        purposes[at] = role == NBP_ROLE_COMPILES || above == NBP_SLICE_COMPILE ? NBP_SLICE_COMPILE
+                       : role == NBP_ROLE_IMPORTS                              ? NBP_SLICE_IMPORT
+                                                                               : above;
+    }
+    return purposes;
+}
+
+/* Paths have no causes of their own, so each takes those of its function, or else its purpose. */
 static bool sum_causes(nbp_busy_calls *calls, const nbp_profile *profile) {
-    nbp_slices *below = calloc(profile->call_paths.count + 1, sizeof *below);
+    nbp_slice_id *purposes = find_purposes(profile);
+    nbp_slices *below = purposes ? calloc(profile->call_paths.count + 1, sizeof *below) : NULL;
     for (size_t at = profile->call_paths.count; below && at-- > 0;) {
         const nbp_call_path_row *path = &profile->call_paths.items[at];
         nbp_busy_function *function = &calls->functions[path->function];
         nbp_slices own = nbp_slices_of(&function->row.figures);
+        if (purposes[at] != NBP_SLICE_CPU) {
+            own = (nbp_slices){.cores = own.cores};
+            own.ns[purposes[at]] = calls->paths[at].self_ns;
+        }
+        nbp_slices_add(&function->self_slices, &own, calls->paths[at].self_ns);
         nbp_slices_add(&below[at], &own, calls->paths[at].self_ns);
         int64_t ns = nbp_slices_sum(&below[at]);
         nbp_slices_add(&function->total_slices, &below[at], ns);
@@ -108,6 +134,7 @@ static bool sum_causes(nbp_busy_calls *calls, const nbp_profile *profile) {
     }
     bool ok = below != NULL;
     free(below);
+    free(purposes);
     return ok;
 }
 

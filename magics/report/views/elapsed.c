@@ -101,6 +101,18 @@ static bool find_rows(nbp_elapsed *elapsed, const nbp_line_row *rows, size_t cou
     return ok;
 }
 
+/* Samples only divide a traced line's own time, as they do for the findings. */
+static void fit_to_callers(nbp_elapsed *elapsed) {
+    for (size_t at = 0; at < elapsed->lines.count; at++) {
+        nbp_elapsed_line *line = &elapsed->lines.items[at];
+        const nbp_elapsed_line *caller =
+            line->caller >= 0 ? &elapsed->lines.items[line->caller] : NULL;
+        if (caller && caller->row) {
+            line->ns = nbp_portion(caller->row->figures.self_ns, line->ns, caller->ns);
+        }
+    }
+}
+
 static bool find_hottest(nbp_elapsed *elapsed, int64_t whole_ns) {
     nbp_ranked *ranked = calloc(elapsed->lines.count + 1, sizeof *ranked);
     size_t count = 0;
@@ -123,11 +135,14 @@ static bool find_hottest(nbp_elapsed *elapsed, int64_t whole_ns) {
     return ok;
 }
 
-bool nbp_elapsed_build(nbp_elapsed *elapsed, const nbp_profile *profile) {
-    return add_moments(elapsed, profile, add_outputs(elapsed, profile)) &&
-           find_rows(elapsed, profile->lines.items, profile->lines.count) &&
-           find_rows(elapsed, profile->inner_lines.items, profile->inner_lines.count) &&
-           find_hottest(elapsed, nbp_run_ns(profile));
+bool nbp_elapsed_build(nbp_elapsed *elapsed, const nbp_profile *profile, bool follows_lines) {
+    bool ok = add_moments(elapsed, profile, add_outputs(elapsed, profile)) &&
+              find_rows(elapsed, profile->lines.items, profile->lines.count) &&
+              find_rows(elapsed, profile->inner_lines.items, profile->inner_lines.count);
+    if (ok && follows_lines) {
+        fit_to_callers(elapsed);
+    }
+    return ok && find_hottest(elapsed, nbp_run_ns(profile));
 }
 
 void nbp_elapsed_free(nbp_elapsed *elapsed) {

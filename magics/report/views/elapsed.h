@@ -25,7 +25,7 @@ typedef struct {
 } nbp_elapsed;
 
 /* `elapsed` starts zeroed, and must be freed even when memory runs out and this returns false. */
-bool nbp_elapsed_build(nbp_elapsed *elapsed, const nbp_profile *profile);
+bool nbp_elapsed_build(nbp_elapsed *elapsed, const nbp_profile *profile, bool follows_lines);
 void nbp_elapsed_free(nbp_elapsed *elapsed);
 
 /* NULL for a traced line that has no moment. */

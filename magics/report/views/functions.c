@@ -113,7 +113,8 @@ static void add_function(view *self, const nbp_busy_function *busy, size_t depth
     row->values[NBP_COLUMN_CALLS] = function->calls;
     nbp_fill_figures(row, self->totals, &function->figures);
     nbp_fill_spread(row, &function->ranks);
-    nbp_slices slices = nbp_slices_of(&function->figures);
+    nbp_slices slices =
+        nbp_slices_sum(&busy->self_slices) ? busy->self_slices : nbp_slices_of(&function->figures);
     if (goes_by_total(function, self->writer->request->order)) {
         nbp_tone tone =
             function->figures.self_ns > self->sheet.whole_ns / 4 ? NBP_TONE_HOT : row->tone;

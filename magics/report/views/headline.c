@@ -30,23 +30,52 @@ static bool is_advice_new(const nbp_findings *findings, size_t index) {
     return findings->list.items[index].advice != NULL;
 }
 
+static bool are_on_one_line(const nbp_finding *one, const nbp_finding *other) {
+    return one->file && one->file == other->file && one->line == other->line;
+}
+
+/* The table gives a line one share for all its causes. Where that differs, the opening says so. */
+static void add_lines_share(nbp_text *sentence, const nbp_findings *findings, size_t index,
+                            size_t shown) {
+    const nbp_finding *list = findings->list.items, *finding = &list[index];
+    for (size_t at = 0; at < shown; at++) {
+        if (at != index && are_on_one_line(&list[at], finding)) {
+            return;
+        }
+    }
+    nbp_formatted share = nbp_as_share(finding->line_ns, findings->whole_ns);
+    if (finding->line_ns > finding->ns &&
+        strcmp(share.text, nbp_as_share(finding->ns, findings->whole_ns).text) != 0) {
+        nbp_text_format(sentence, " In all, that line took %s.", share.text);
+    }
+}
+
 static void say_findings(nbp_writer *writer, const nbp_profile *profile,
                          const nbp_findings *findings) {
     enum {
         MOST_SHOWN = 3
     };
     const nbp_finding *list = findings->list.items;
+    size_t shown = findings->list.count > 0;
+    while (shown < nbp_fewer(findings->list.count, MOST_SHOWN) &&
+           list[shown].ns >= findings->whole_ns / 10) {
+        shown++;
+    }
     nbp_text lead = {0};
     add_total(&lead, profile, findings->whole_ns, writer->request->is_running);
-    nbp_text_format(&lead, "%s%s", findings->list.count ? "; " : ".",
-                    findings->list.count ? list[0].text : "");
+    nbp_text_format(&lead, "%s%s", shown ? "; " : ".", shown ? list[0].text : "");
+    if (shown) {
+        add_lines_share(&lead, findings, 0, shown);
+    }
     nbp_say_text(writer, NBP_SAY_LEAD, &lead);
-    for (size_t at = 0; at < nbp_fewer(findings->list.count, MOST_SHOWN); at++) {
-        if (at > 0 && list[at].ns < findings->whole_ns / 10) {
-            break;
-        }
+    for (size_t at = 0; at < shown; at++) {
         if (at > 0) {
-            nbp_say(writer, NBP_SAY_FACT, "Another %s", list[at].text);
+            nbp_text fact = {0};
+            nbp_text_format(&fact, "Another %s",
+                            are_on_one_line(&list[at - 1], &list[at]) ? list[at].sequel
+                                                                      : list[at].text);
+            add_lines_share(&fact, findings, at, shown);
+            nbp_say_text(writer, NBP_SAY_FACT, &fact);
         }
         if (is_advice_new(findings, at)) {
             nbp_say(writer, NBP_SAY_FACT, NBP_STRONG("Advice:") " %s", list[at].advice);

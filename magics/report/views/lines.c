@@ -37,14 +37,12 @@ static nbp_column_id self_column(const view *self) {
 /* A line's own time is its part of the elapsed time, unless threads overlapped or tasks waited. */
 static void choose_shares(view *self) {
     const nbp_totals *totals = self->totals;
-    int64_t self_ns = 0, await_ns = 0;
+    int64_t self_ns = 0;
     for (size_t at = 0; at < self->count; at++) {
         self_ns = nbp_plus(self_ns, self->lines[at].figures.self_ns);
-        await_ns = nbp_plus(await_ns, self->lines[at].figures.await_ns);
     }
     self->has_overlaps = nbp_is_overlapped(totals, self_ns);
-    self->shares_moments =
-        totals->elapsed.is_reliable && (self->has_overlaps || await_ns > totals->run_ns / 50);
+    self->shares_moments = totals->elapsed.is_reliable && !totals->findings.follows_lines;
     self->sheet.whole_ns =
         self->shares_moments ? totals->whole_ns : nbp_whole_with(totals, self_ns);
 }

@@ -35,7 +35,7 @@ bool nbp_total_up(nbp_totals *totals, const nbp_profile *profile) {
     totals->device_ns = device.device_ns;
     totals->has_device_work = device.has_work;
     return nbp_findings_build(&totals->findings, profile) &&
-           nbp_elapsed_build(&totals->elapsed, profile) &&
+           nbp_elapsed_build(&totals->elapsed, profile, totals->findings.follows_lines) &&
            nbp_busy_calls_build(&totals->calls, profile);
 }
 
