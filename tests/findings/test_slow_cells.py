@@ -42,4 +42,4 @@ def test_the_opening_speaks_the_users_language(shared):
     [opening] = {report["text/plain"].split("\n\n")[0] for report in reports}
     assert len(reports) == 2
     assert f"computing in `.dt.strftime`, on In[{defined}], line 6, `return frame.assign(" in opening
-    assert "reached through line 3." in opening
+    assert "reached through line 3 of this cell." in opening

@@ -38,7 +38,9 @@ def test_the_innermost_line_comes_first_and_small_parts_are_left_out():
     first = recorded.findings[0]
     assert (first.file, first.cell, first.share) == (EARLIER, 3, 0.7)
     assert first.text.startswith("70% went to computing in `.dt.strftime`, on ")
-    assert first.text.endswith('line 5, `frame["día"] = frame["at"].dt.strftime("%d")`, reached through line 2.')
+    assert first.text.endswith(
+        'line 5, `frame["día"] = frame["at"].dt.strftime("%d")`, reached through line 2 of this cell.'
+    )
 
 
 def test_every_view_opens_alike():
@@ -160,7 +162,10 @@ def test_a_wait_for_the_device_belongs_to_the_line_that_launched(is_traced, seen
         tables["functions"] = [function("<cell>", 1, 100)]
     recorded = profile(100, frames=[frame("queue.finish()", 2)], moments=moments((0, seen_as, 99)), **tables)
     assert found(recorded) == [("device", 7, 90), (seen_as, 2, 9)]
-    assert "In[3], line 7, `spin(queue)`, reached through line 1. The longest wait was on line 2." in opening(recorded)
+    assert (
+        "In[3], line 7, `spin(queue)`, reached through line 1 of this cell. The longest wait was on line 2."
+        in opening(recorded)
+    )
 
 
 def test_an_inner_lines_wait_is_not_taken_again_from_its_caller():

@@ -88,6 +88,12 @@ def test_functions_under_an_import_or_a_compiler_say_so(name, file, word):
     assert re.findall(r"█ +(\w+) +(?:<cell>|loads)", report) == [word, word]
 
 
+@pytest.mark.parametrize("cpu_ms", [250, 900])
+def test_the_opening_tells_of_a_busy_machine(cpu_ms):
+    report = str(profile(1000, lines=lines(("fit()", 1, 1000, causes(cpu_ms)))))
+    assert ("spent 75% of its time waiting for a free one" in report) == (cpu_ms == 250) == ("cores were" in report)
+
+
 def test_html_divides_the_bar_and_names_its_slices():
     html = samples.explained()._repr_mimebundle_()["text/html"]
     assert "<i class='is-cpu' style='flex:79'></i><i class='is-gc' style='flex:21'></i>" in html

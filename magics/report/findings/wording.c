@@ -45,6 +45,11 @@ static void add_line(nbp_text *text, const nbp_evidence *evidence) {
     const nbp_line_costs *entry = entry_of(evidence);
     if (entry && entry != line) {
         nbp_text_format(text, ", reached through %s", location_of(evidence->profile, entry).text);
+        /* After "In[3], line 5", a bare "line 2" would read as another line of In[3]. */
+        bool is_other_cell = line->cell >= 0 && line->file != entry->file;
+        nbp_text_add(text, is_other_cell && entry->file == nbp_home_file(evidence->profile)
+                               ? " of this cell"
+                               : "");
     }
 }
 

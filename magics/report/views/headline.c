@@ -50,6 +50,32 @@ static void add_lines_share(nbp_text *sentence, const nbp_findings *findings, si
     }
 }
 
+static const nbp_line_row *row_in(const nbp_line_row *rows, size_t count,
+                                  const nbp_finding *finding) {
+    for (size_t at = 0; at < count; at++) {
+        if (rows[at].file == finding->file && rows[at].line == finding->line) {
+            return &rows[at];
+        }
+    }
+    return NULL;
+}
+
+/* A wait for a core counts as computing, and would otherwise pass for slow code. */
+static void say_if_starved(nbp_writer *writer, const nbp_profile *profile,
+                           const nbp_finding *finding) {
+    enum {
+        LEAST_NS = 100000000
+    };
+    const nbp_line_row *row = row_in(profile->lines.items, profile->lines.count, finding);
+    row = row ? row : row_in(profile->inner_lines.items, profile->inner_lines.count, finding);
+    int64_t queued_ns = row ? nbp_slices_of(&row->figures).ns[NBP_SLICE_NO_CORE] : 0;
+    if (queued_ns > LEAST_NS && queued_ns > row->figures.self_ns / 2) {
+        nbp_say(writer, NBP_SAY_FACT,
+                "The cores were busy: that line spent %s of its time waiting for a free one.",
+                nbp_as_share(queued_ns, row->figures.self_ns).text);
+    }
+}
+
 static void say_findings(nbp_writer *writer, const nbp_profile *profile,
                          const nbp_findings *findings) {
     enum {
@@ -68,6 +94,9 @@ static void say_findings(nbp_writer *writer, const nbp_profile *profile,
         add_lines_share(&lead, findings, 0, shown);
     }
     nbp_say_text(writer, NBP_SAY_LEAD, &lead);
+    if (shown) {
+        say_if_starved(writer, profile, &list[0]);
+    }
     for (size_t at = 0; at < shown; at++) {
         if (at > 0) {
             nbp_text fact = {0};
