@@ -100,6 +100,14 @@ def test_a_call_with_a_minor_part_of_its_line_is_not_named():
     assert finding.text.startswith("100% went to computing, on ")
 
 
+def test_a_call_with_half_of_its_line_gets_its_own_share():
+    frames = [frame("a() / b()", 1, call) for call in ("a()", "b()")]
+    sampled = moments((0, "cpu", 45), (1, "cpu", 55))
+    recorded = profile(100, frames=frames, moments=sampled, functions=[function("<cell>", 1, 100)])
+    assert recorded.findings[0].text.startswith("100% went to computing (55% in `b`), on ")
+    assert "→ b" not in str(recorded)
+
+
 def test_all_the_queueing_for_the_gil_is_one_finding():
     frames = [frame(f"step_{n}()", n) for n in (1, 2, 3)]
     sampled = moments((0, "gil", 25), (1, "gil", 35), (2, "blocked", 40))

@@ -64,12 +64,19 @@ def test_a_finding_has_the_share_of_its_row():
 
 @pytest.mark.parametrize(
     ("gc_ms", "told"),
-    [(8, "`fit()`. In all, that line took 100%."), (30, "30% went to garbage collection, set off by the same line.")],
+    [
+        (8, "`fit()`. With its other causes, line 1 took 100%."),
+        (30, "30% went to garbage collection, set off by the same line."),
+    ],
 )
 def test_the_opening_accounts_for_a_line_with_two_causes(gc_ms, told):
     sampled = moments((0, "cpu", 100 - gc_ms), (0, "gc", gc_ms))
     report = str(profile(100, lines=lines(("fit()", 1, 100)), frames=[frame("fit()", 1)], moments=sampled))
-    assert told in report and ("In all" in report) == ("In all" in told) and share_of(report, "fit()") == "100%"
+    assert (
+        told in report
+        and ("other causes" in report) == ("other causes" in told)
+        and share_of(report, "fit()") == "100%"
+    )
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,8 @@ static void read_expressions(nbp_evidence *evidence, const nbp_moment_row *longe
         evidence->expression = nbp_expression_of(evidence->frame);
         evidence->expression_ns = inner_ns;
     }
+    evidence->outer_ns = nbp_portion(evidence->ns, outer_ns, line_ns);
+    evidence->is_mixed = outer_ns < line_ns - line_ns / 5;
     if (outer_ns >= line_ns / 2) {
         evidence->outer = nbp_expression_of(outer);
     }

@@ -18,6 +18,8 @@ typedef struct {
     int64_t expression_ns;
     /* Likewise, but a lambda or a comprehension counts as the call around it on the same line. */
     nbp_expression outer;
+    int64_t outer_ns; /* its part of `ns` */
+    bool is_mixed;    /* over a fifth of the time went to the rest of the line */
 } nbp_evidence;
 
 nbp_evidence nbp_evidence_for(const nbp_costs *costs, const nbp_line_costs *line, nbp_found cause,

@@ -160,6 +160,7 @@ static bool add_finding(nbp_findings *findings, const nbp_costs *costs, const ca
         .cell = line->cell,
         .line = line->line,
         .frame = evidence.frame ? evidence.frame - costs->profile->frames.items : NBP_NONE,
+        .is_mixed = evidence.is_mixed,
         .function = line->function,
         .ns = found->ns,
         .line_ns = line->file && is_part_of_row(found->cause) ? line->row_ns : NBP_NONE,

@@ -14,6 +14,7 @@ typedef struct {
     /* Index in `frames`: of the stacks that end on this line, the one with most of the time.
      * NBP_NONE where no sample fell on the line. */
     int64_t frame;
+    bool is_mixed;    /* that frame's call has only a part of the time */
     int64_t function; /* index in `functions`, where only the function view shows the time */
     int64_t ns;
     double share;    /* of a memory finding alone: its part of the peak, or of what was kept */

@@ -117,9 +117,13 @@ void nbp_word_finding(nbp_text *text, const nbp_evidence *evidence, int64_t whol
     if (cause->activity) {
         nbp_text_format(text, NBP_STRONG("%s"), cause->activity);
     }
-    if (cause->to_call && *evidence->outer.call && !evidence->outer.is_whole_line) {
-        nbp_text_format(text, "%s" NBP_CODE("%s"), cause->to_call,
-                        nbp_quote(evidence->outer.call).text);
+    bool names_call = cause->to_call && *evidence->outer.call && !evidence->outer.is_whole_line;
+    nbp_shown call = nbp_quote(evidence->outer.call);
+    if (names_call && evidence->is_mixed) {
+        nbp_text_format(text, " (%s in " NBP_CODE("%s") ")",
+                        nbp_as_share(evidence->outer_ns, whole_ns).text, call.text);
+    } else if (names_call) {
+        nbp_text_format(text, "%s" NBP_CODE("%s"), cause->to_call, call.text);
     }
     if (evidence->line->file && is_sequel) {
         nbp_text_format(text, "%sthe same line", cause->to_line);

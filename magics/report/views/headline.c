@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "magics/report/findings/findings.h"
+#include "magics/report/format/locations.h"
 #include "magics/report/format/units.h"
 #include "magics/report/views/parts.h"
 
@@ -34,9 +35,13 @@ static bool are_on_one_line(const nbp_finding *one, const nbp_finding *other) {
     return one->file && one->file == other->file && one->line == other->line;
 }
 
+static nbp_shown location_of(const nbp_profile *profile, const nbp_finding *finding) {
+    return nbp_cell_location(nbp_home_file(profile), finding->file, finding->cell, finding->line);
+}
+
 /* The table gives a line one share for all its causes. Where that differs, the opening says so. */
-static void add_lines_share(nbp_text *sentence, const nbp_findings *findings, size_t index,
-                            size_t shown) {
+static void add_lines_share(nbp_text *sentence, const nbp_profile *profile,
+                            const nbp_findings *findings, size_t index, size_t shown) {
     const nbp_finding *list = findings->list.items, *finding = &list[index];
     for (size_t at = 0; at < shown; at++) {
         if (at != index && are_on_one_line(&list[at], finding)) {
@@ -46,7 +51,8 @@ static void add_lines_share(nbp_text *sentence, const nbp_findings *findings, si
     nbp_formatted share = nbp_as_share(finding->line_ns, findings->whole_ns);
     if (finding->line_ns > finding->ns &&
         strcmp(share.text, nbp_as_share(finding->ns, findings->whole_ns).text) != 0) {
-        nbp_text_format(sentence, " In all, that line took %s.", share.text);
+        nbp_text_format(sentence, " With its other causes, %s took %s.",
+                        location_of(profile, finding).text, share.text);
     }
 }
 
@@ -71,7 +77,8 @@ static void say_if_starved(nbp_writer *writer, const nbp_profile *profile,
     int64_t queued_ns = row ? nbp_slices_of(&row->figures).ns[NBP_SLICE_NO_CORE] : 0;
     if (queued_ns > LEAST_NS && queued_ns > row->figures.self_ns / 2) {
         nbp_say(writer, NBP_SAY_FACT,
-                "The cores were busy: that line spent %s of its time waiting for a free one.",
+                "The cores were busy: %s spent %s of its time waiting for a free one.",
+                location_of(profile, finding).text,
                 nbp_as_share(queued_ns, row->figures.self_ns).text);
     }
 }
@@ -91,7 +98,7 @@ static void say_findings(nbp_writer *writer, const nbp_profile *profile,
     add_total(&lead, profile, findings->whole_ns, writer->request->is_running);
     nbp_text_format(&lead, "%s%s", shown ? "; " : ".", shown ? list[0].text : "");
     if (shown) {
-        add_lines_share(&lead, findings, 0, shown);
+        add_lines_share(&lead, profile, findings, 0, shown);
     }
     nbp_say_text(writer, NBP_SAY_LEAD, &lead);
     if (shown) {
@@ -103,7 +110,7 @@ static void say_findings(nbp_writer *writer, const nbp_profile *profile,
             nbp_text_format(&fact, "Another %s",
                             are_on_one_line(&list[at - 1], &list[at]) ? list[at].sequel
                                                                       : list[at].text);
-            add_lines_share(&fact, findings, at, shown);
+            add_lines_share(&fact, profile, findings, at, shown);
             nbp_say_text(writer, NBP_SAY_FACT, &fact);
         }
         if (is_advice_new(findings, at)) {

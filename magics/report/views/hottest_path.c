@@ -28,9 +28,10 @@ static void add_caller(path *self, const char *name) {
 }
 
 /* The user's functions, and then the call that the last of them made, as it is written there. */
-static void follow_frames(path *self, const nbp_profile *profile, int64_t last,
+static void follow_frames(path *self, const nbp_profile *profile, const nbp_finding *finding,
                           nbp_expression *call) {
     const nbp_frame_row *frames = profile->frames.items;
+    int64_t last = finding->frame;
     /* A lambda or a comprehension is known by the call around it. */
     while (frames[last].parent >= 0 && frames[frames[last].parent].file == frames[last].file &&
            frames[frames[last].parent].line == frames[last].line && frames[last].function &&
@@ -38,7 +39,7 @@ static void follow_frames(path *self, const nbp_profile *profile, int64_t last,
         last = frames[last].parent;
     }
     *call = nbp_expression_of(&frames[last]);
-    add_caller(self, call->call);
+    add_caller(self, finding->is_mixed ? NULL : call->call);
     for (int64_t at = last; at >= 0; at = frames[at].parent) {
         add_caller(self, frames[at].function);
     }
@@ -103,7 +104,7 @@ void nbp_write_hottest_path(nbp_writer *writer, const nbp_totals *totals) {
     path self = {0};
     nbp_expression call;
     if (first->frame >= 0) {
-        follow_frames(&self, profile, first->frame, &call);
+        follow_frames(&self, profile, first, &call);
     } else {
         follow_calls(&self, totals,
                      first->function >= 0 ? first->function : longest_callee(profile, first));
