@@ -64,6 +64,7 @@ target_link_libraries(nbprof_base PUBLIC PkgConfig::jansson Threads::Threads)
 
 # Only binding files, and folders named python or cpython, need an interpreter; the rest is a plain C library.
 file(GLOB_RECURSE plain_sources CONFIGURE_DEPENDS tracer/*.c magics/*.c)
+list(FILTER plain_sources EXCLUDE REGEX "/tracer/native/unwinder/") # a library of its own
 set(python_sources ${plain_sources})
 set(needs_python "/(binding|module)\\.c$|/c?python/[a-z_]+\\.c$")
 list(FILTER plain_sources EXCLUDE REGEX ${needs_python})

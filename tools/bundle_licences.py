@@ -11,6 +11,7 @@ PREFACE = """\
 The libraries in nbprof.libs/ are the builds of these Debian or Ubuntu packages, changed only in their names and
 search paths. Each package's licence is in the file of its name, and the texts that those cite are in common-licenses/.
 `apt-get source SOURCE=VERSION` fetches a library's source. You may replace any of them with a build of your own.
+libiberty.a is linked into nbprof/libunwinder.so. To replace it, build nbprof from its source with yours.
 
 """
 
@@ -39,7 +40,7 @@ def main(wheel: Path) -> None:
     folder = info / "licenses" / "bundled"
     (folder / COMMON_LICENCES.name).mkdir(parents=True)
     index = PREFACE
-    for library in sorted((wheel / "nbprof.libs").iterdir()):
+    for library in [*sorted((wheel / "nbprof.libs").iterdir()), Path("libiberty.a")]:
         fields = dpkg_query(
             "--show", "--showformat=${Package} ${source:Package}=${source:Version}", package_of(library)
         )

@@ -15,7 +15,7 @@ test_pair() {
   python -m pip install --quiet --no-compile "ipython==${1#*:}.*"
   say "testing on $(python --version) with IPython $(python -m IPython --version)"
   parallel_pytest "${@:2}" tests/tracer tests/cpython tests/magics tests/options tests/memory tests/jobs/test_{session,run,as_python,endings,notebook_run}.py \
-    tests/kernel/test_{execute,syntax,requests,output,interrupts}.py
+    tests/kernel/test_{execute,syntax,requests,output,interrupts}.py tests/native/test_frames.py
 }
 
 # Takes a version of Python, then arguments for pytest.

@@ -89,7 +89,7 @@ python_packages() {
 }
 
 enter_venv() {
-  debian_packages build-essential cmake ninja-build pkg-config libffi-dev libjansson-dev libssl-dev libzmq3-dev zlib1g-dev "$@"
+  debian_packages build-essential cmake ninja-build pkg-config libdw-dev libffi-dev libiberty-dev libjansson-dev libssl-dev libzmq3-dev zlib1g-dev "$@"
   if [[ ! -x $venv/bin/pip ]]; then
     say "making $venv"
     make_venv

@@ -118,6 +118,11 @@ const nbp_option nbp_options[] = {
      .long_flag = "--memory",
      SWITCH(false),
      .help = "Also measure how much memory each line and function takes, and keeps."},
+    {.name = "native",
+     .long_flag = "--native",
+     SWITCH(false),
+     .help =
+         "Also sample the C, C++, Rust, Fortran and generated functions under each Python call."},
     {.name = "timeline",
      .long_flag = "--timeline",
      SWITCH(false),

@@ -19,6 +19,7 @@ static const struct {
     {nbp_write_layers, FUNCTIONS | LAYERS, LINES},
     {nbp_write_functions, FUNCTIONS, 0},
     {nbp_write_sampled_lines, FUNCTIONS, 0},
+    {nbp_write_native_lines, LINES, FUNCTIONS},
     {nbp_write_hottest_path, FUNCTIONS, LINES},
     {nbp_write_flame_graph, FUNCTIONS, 0},
     {nbp_write_workers, LINES, FUNCTIONS},

@@ -101,6 +101,7 @@ class ProfileOptions:
     workers: bool
     cluster: Any
     memory: bool
+    native: bool
     timeline: bool
     layers: bool
     depth: int | None

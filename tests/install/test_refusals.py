@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-PACKAGES = ["libjansson-dev", "libffi-dev", "zlib1g-dev", "libzmq3-dev", "libssl-dev"]
+PACKAGES = ["libjansson-dev", "libffi-dev", "zlib1g-dev", "libzmq3-dev", "libssl-dev", "libdw-dev"]
 
 
 def test_a_source_build_names_every_package_that_it_lacks(new_environment, sdist, tmp_path):

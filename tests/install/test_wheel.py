@@ -44,7 +44,7 @@ def kernel(installed, tmp_path):
 def test_the_modules_link_only_what_is_bundled_or_everywhere(installed, wheel):
     assert "manylinux" in wheel.name
     modules = list(installed.folder.glob("lib/*/site-packages/nbprof/**/*.so"))
-    assert len(modules) == 2
+    assert len(modules) == 3
     linked = [Path(path).resolve() for path in re.findall(r"=> (\S+)", installed.run("ldd", *modules))]
     assert [path for path in linked if not (path.is_relative_to(installed.folder) or ANYWHERE.match(path.name))] == []
 
@@ -54,6 +54,13 @@ def test_a_running_kernel_has_loaded_no_system_libzmq_or_jansson(installed, kern
     for name in "libzmq", "libjansson":
         [path] = [Path(path) for path in kernel.evaluate(MAPPED) if name in path]
         assert path.parent.name == "nbprof.libs" and path.is_relative_to(installed.folder)
+
+
+def test_native_frames_load_the_bundled_elfutils_when_first_asked(kernel):
+    kernel.run("import nbprof, math\n%profile sorted(range(9))")
+    assert [path for path in kernel.evaluate(MAPPED) if "libdw" in path] == []
+    assert "sin" in kernel.functions_listed("%%profile -q --native\nsum(map(math.sin, range(5_000_000)))")
+    assert [Path(path).parent.name for path in kernel.evaluate(MAPPED) if "libdw" in path] == ["nbprof.libs"]
 
 
 @pytest.mark.parametrize("scope", ["RTLD_LOCAL", "RTLD_GLOBAL"])
@@ -69,7 +76,7 @@ def test_each_bundled_library_has_its_licence(wheel):
     [licences] = [folder / "licenses" for folder in archive.iterdir() if folder.name.endswith(".dist-info")]
     assert "the nbprof authors" in (licences / "LICENSE").read_text()
     packages = dict(re.findall(r"^(\S+): package (\S+),", (licences / "bundled/README").read_text(), re.MULTILINE))
-    assert set(packages) == {library.name for library in (archive / "nbprof.libs").iterdir()}
+    assert set(packages) == {"libiberty.a"} | {library.name for library in (archive / "nbprof.libs").iterdir()}
     for package in packages.values():
         text = (licences / "bundled" / package).read_text(errors="replace")
         assert "copyright" in text.lower()

@@ -41,6 +41,7 @@ BODIES = {
         "threading.Thread(target=linger).start()\nleaf(0)",
         1,
     ),
+    "native code": Body("inside.run_native_code()\nleaf(0)", 1),
     "fork": Body(
         "for n in range(3000):\n    leaf(n)\n"
         "if not (child := os.fork()):\n    try:\n        print(leaf(6))\n    finally:\n        os._exit(0)\n"
@@ -63,6 +64,8 @@ HEADERS = [
     "%%line_profile --sample",
     "%%line_profile --memory\n%%profile",
     "%%profile --sample --memory",
+    "%%profile --native",
+    "%%line_profile --sample --native",
     "with nbprof.profile():",
 ]
 

@@ -24,7 +24,7 @@ warnings.simplefilter("ignore", DeprecationWarning)  # of a fork beside threads
 KINDS = list(itertools.product(HEADERS, BODIES))
 
 # How much each may grow after the warm-up, over any number of cells. The profiles in nbprof.history() vary in size.
-MOST_GROWTH = {"resident_kib": 4096, "python_blocks": 5000, "descriptors": 0, "threads": 0}
+MOST_GROWTH = {"resident_kib": 4096, "python_blocks": 5000, "descriptors": 0, "threads": 0, "timers": 0}
 
 
 class Soak:

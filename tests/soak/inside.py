@@ -1,6 +1,8 @@
 """What the soak asks of the kernel's process. It is imported there."""
 
+import _ctypes
 import contextlib
+import ctypes
 import gc
 import linecache
 import os
@@ -15,6 +17,20 @@ import nbprof
 from support.probes import probes_left_on
 
 expects_interrupt = False
+
+libc = ctypes.CDLL(None)
+long_string = b"x" * (16 << 20)
+detached = ctypes.create_string_buffer(64)
+libc.pthread_attr_init(detached)
+libc.pthread_attr_setdetachstate(detached, 1)
+
+
+def run_native_code():
+    """On this thread and on one that Python does not know, while a library comes and goes."""
+    assert libc.pthread_create(ctypes.byref(ctypes.c_ulong()), detached, libc.strlen, long_string) == 0
+    for _ in range(3):
+        _ctypes.dlclose(_ctypes.dlopen("libBrokenLocale.so.1"))
+        libc.strlen(long_string)
 
 
 def leaf_counts():
@@ -50,6 +66,13 @@ def after_interrupt(namespace):
             thread.join()
 
 
+def count_timers():
+    """0 on a Linux that does not list them."""
+    with contextlib.suppress(FileNotFoundError), open("/proc/self/timers") as timers:
+        return timers.read().count("ID:")
+    return 0
+
+
 def holdings():
     """What the process holds, once the cells' own threads and children have ended."""
     for thread in threading.enumerate():
@@ -73,4 +96,5 @@ def holdings():
         "python_blocks": sys.getallocatedblocks(),
         "descriptors": process.num_fds(),
         "threads": process.num_threads(),
+        "timers": count_timers(),
     }

@@ -90,6 +90,9 @@ static bool next_peeked(nbp_stack *stack, nbp_frame *frame) {
         stack->is_torn = !nbp_peek_read(peeked->peek, stack->position, &raw,
                                         offsetof(_PyInterpreterFrame, localsplus));
         if (!stack->is_torn) {
+            if (!peeked->c_frame && raw.owner > FRAME_OWNED_BY_FRAME_OBJECT) {
+                peeked->c_frame = stack->position;
+            }
             stack->position = raw.previous;
             if (describe(&raw, nbp_peek_static(peeked->peek, Py_None), frame)) {
                 return true;
@@ -116,6 +119,7 @@ void nbp_frames_peek(nbp_peeked_stack *peeked, nbp_peek *peek, const void *state
     peeked->stack = (nbp_stack){next_peeked, copy.current_frame, false};
 #else
     _PyCFrame c_frame;
+    peeked->c_frame = copy.cframe;
     if (nbp_peek_read(peek, copy.cframe, &c_frame, sizeof c_frame)) {
         peeked->stack = (nbp_stack){next_peeked, c_frame.current_frame, false};
     }

@@ -32,6 +32,9 @@ typedef struct {
     bool is_in_probe;
     bool is_in_jit; /* whose code seldom brings a frame's position up to date */
     const void *next_state;
+    /* An address in the C frame of the interpreter's innermost loop. It may be NULL until the walk
+     * has passed the Python frames of that loop. */
+    const void *c_frame;
 } nbp_peeked_stack;
 
 /* The stack is torn when `state` cannot be read. */

@@ -6,9 +6,13 @@
 #include <time.h>
 #include <unistd.h>
 
+/* What pthread_getcpuclockid gives, which needs a pthread_t that is still valid. */
+clockid_t nbp_thread_status_clock(long thread_id) {
+    return (clockid_t)(~(unsigned long)thread_id << 3 | 6);
+}
+
 int64_t nbp_thread_status_cpu_ns(long thread_id) {
-    /* What pthread_getcpuclockid gives, which needs a pthread_t that is still valid. */
-    clockid_t clock = (clockid_t)(~(unsigned long)thread_id << 3 | 6);
+    clockid_t clock = nbp_thread_status_clock(thread_id);
     struct timespec used;
     return clock_gettime(clock, &used) == 0 ? used.tv_sec * INT64_C(1000000000) + used.tv_nsec : -1;
 }

@@ -4,6 +4,10 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
+
+/* The clock of its processor time. */
+clockid_t nbp_thread_status_clock(long thread_id);
 
 /* The processor time that it has used. Negative once it has ended. */
 int64_t nbp_thread_status_cpu_ns(long thread_id);

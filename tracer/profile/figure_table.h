@@ -65,6 +65,8 @@
       "Device peak", 6, "The most device memory that it held at one time")                         \
     X(DEVICE_RETAINED, device_retained_bytes, BYTES, SUM, TOTAL, yes, yes, no, yes, no, no,        \
       "Device retained", 3, "Its device memory that was still in use at the end")                  \
+    X(NATIVE,      native_ns,      NS,    SUM,     SAMPLED, yes, no,  no,  no,    no,  no,         \
+      "", 0, "")                                                                                   \
     X(SAMPLED,     sampled_ns,     NS,    SUM,     SELF,    no,  no , no,  no,    no,  no,         \
       "", 0, "")
 

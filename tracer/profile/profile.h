@@ -20,6 +20,10 @@ void nbp_profile_note(nbp_profile *profile, const char *format, ...)
 /* Whether this is the row of the profiled cell's or script's top level. */
 bool nbp_is_top_level(const nbp_function_row *row);
 
+/* The name of the function that stands between a Python call and the stacks of the threads that
+ * worked for it. Their time is not part of that call's total. */
+#define NBP_LIBRARY_THREADS "<library threads>"
+
 /* The file of the profiled cell or script, or NULL. */
 const char *nbp_profile_file(const nbp_profile *profile);
 

@@ -133,6 +133,16 @@ typedef struct {
     int64_t accelerated_ns, fallback_ns;
 } nbp_line_dispatch_row;
 
+/* The processor time that one native function used under one line, which is the innermost of own
+ * code. The function is the innermost too. */
+typedef struct {
+    const char *file;
+    int64_t line;
+    const char *name, *library; /* both NULL for the interpreter */
+    int64_t cpu_ns;             /* on the line's own thread */
+    int64_t threads_ns;         /* on threads that a library started */
+} nbp_native_line_row;
+
 typedef struct {
     int64_t step, start_ns, wall_ns;
 } nbp_step_row;
@@ -192,6 +202,7 @@ struct nbp_profile {
     NBP_ARRAY(nbp_device_row) devices;
     NBP_ARRAY(nbp_dispatch_row) dispatches;
     NBP_ARRAY(nbp_line_dispatch_row) line_dispatches;
+    NBP_ARRAY(nbp_native_line_row) native_lines;
     NBP_ARRAY(nbp_step_row) steps;
     NBP_ARRAY(nbp_layer_row) layers;
     NBP_ARRAY(nbp_layer_op_row) layer_ops;

@@ -163,6 +163,16 @@ static const nbp_field line_dispatches[] = {
     {0},
 };
 
+static const nbp_field native_lines[] = {
+    NAME(nbp_native_line_row, file),
+    NUMBER(nbp_native_line_row, line, KEY),
+    MAYBE_NAME(nbp_native_line_row, name),
+    MAYBE_NAME(nbp_native_line_row, library),
+    SUM(nbp_native_line_row, cpu_ns),
+    SUM(nbp_native_line_row, threads_ns),
+    {0},
+};
+
 static const nbp_field steps[] = {
     NUMBER(nbp_step_row, step, KEY),
     NUMBER(nbp_step_row, start_ns, INSTANT),
@@ -216,6 +226,7 @@ const nbp_table nbp_profile_tables[] = {
     TABLE(devices, nbp_device_row),
     TABLE(dispatches, nbp_dispatch_row),
     TABLE(line_dispatches, nbp_line_dispatch_row),
+    MAYBE_TABLE(native_lines, nbp_native_line_row, native_lines),
     TABLE(steps, nbp_step_row),
     TABLE(layers, nbp_layer_row),
     TABLE(layer_ops, nbp_layer_op_row),

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
+#include "magics/report/views/library_threads.h"
 #include "tracer/sampling/roles.h"
 
 typedef struct {
@@ -160,6 +161,7 @@ bool nbp_busy_calls_build(nbp_busy_calls *calls, const nbp_profile *profile) {
         take_waits_from_paths(calls, profile, notes);
         take_waits_from_functions(calls, profile);
     }
+    ok = ok && nbp_count_library_threads(calls, profile);
     for (size_t at = 0; ok && at < profile->functions.count; at++) {
         calls->self_ns = nbp_plus(calls->self_ns, calls->functions[at].row.figures.self_ns);
     }

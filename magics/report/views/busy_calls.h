@@ -11,7 +11,8 @@ typedef struct {
     nbp_function_row row;
     nbp_slices self_slices, total_slices; /* the causes of its two times */
     int64_t worker_self_ns;               /* its worker_ns, without what it called */
-    bool is_idle; /* all its calls did was to idle, so a report leaves it out */
+    bool is_idle;       /* all its calls did was to idle, so a report leaves it out */
+    int64_t threads_ns; /* what library threads add to its share: see library_threads.h */
 } nbp_busy_function;
 
 typedef struct {

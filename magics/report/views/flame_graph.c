@@ -61,6 +61,20 @@ static void widen_parents(frame *frames, size_t count) {
     frames[0].total_ns = frames[0].children_ns;
 }
 
+/* A native name without its namespaces, which would fill a narrow frame. A class stays, as in
+ * "Table::insert", and so does the function that holds a closure. */
+static const char *label_of(const nbp_function_row *function) {
+    const char *label = function->name;
+    for (const char *joint; label && (joint = strstr(label, "::")); label = joint + 2) {
+        bool is_last = !strstr(joint + 2, "::");
+        if (strcspn(label, "<{") < (size_t)(joint - label) || joint[2] == '{' ||
+            (is_last && *label >= 'A' && *label <= 'Z')) {
+            break;
+        }
+    }
+    return label;
+}
+
 /* The widest frames, from left to right. A parent is as wide as any child, and ranks before it. */
 static void draw(nbp_writer *writer, frame *frames, size_t count, size_t most_frames,
                  const char *title) {
@@ -80,7 +94,7 @@ static void draw(nbp_writer *writer, frame *frames, size_t count, size_t most_fr
         parent->next_child_ns = nbp_plus(parent->next_child_ns, next->total_ns);
         nbp_chart_add(&chart, next->depth - 1, next->next_child_ns, next->total_ns,
                       next->function->is_own > 0 ? NBP_SPAN_OWN : NBP_SPAN_LIBRARY,
-                      next->function->name);
+                      label_of(next->function));
     }
     nbp_write_chart(writer, &chart, "flame", title,
                     drawn == count - 1 ? "Your code is in bold."

@@ -118,7 +118,8 @@ static void add_function(view *self, const nbp_busy_function *busy, size_t depth
     if (goes_by_total(function, self->writer->request->order)) {
         nbp_tone tone =
             function->figures.self_ns > self->sheet.whole_ns / 4 ? NBP_TONE_HOT : row->tone;
-        nbp_fill_share(row, &self->sheet, function->figures.total_ns, &busy->total_slices);
+        nbp_fill_share(row, &self->sheet, nbp_plus(function->figures.total_ns, busy->threads_ns),
+                       &busy->total_slices);
         row->tone = tone; /* a caller is not to be stressed for what it called */
     } else {
         nbp_fill_share(row, &self->sheet, function->figures.self_ns, &slices);

@@ -12,5 +12,6 @@ nbp_part nbp_write_headline, nbp_write_lines, nbp_write_functions, nbp_write_sam
     nbp_write_hottest_path, nbp_write_flame_graph, nbp_write_layers, nbp_write_workers,
     nbp_write_devices, nbp_write_dispatches, nbp_write_steps, nbp_write_ranks, nbp_write_timeline,
     nbp_write_footnotes, nbp_write_memory, nbp_write_outputs;
+nbp_part nbp_write_native_lines;
 
 #endif

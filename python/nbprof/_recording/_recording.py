@@ -1,6 +1,7 @@
 """One run under the tracer. C has its life and its collectors; this half finds the source and the code to trace."""
 
 import ast
+import os
 import weakref
 from collections.abc import Iterable, Mapping
 from types import CodeType, FrameType
@@ -18,6 +19,8 @@ from nbprof._sources import _callables, _origins, _pickled, _requests, _sampled,
 from nbprof._sources._finder import Finder
 from nbprof._sources._listings import Listing, Listings, Text, Traced
 from nbprof._sources._sources import Source
+
+_UNWINDER = os.fsencode(os.path.join(os.path.dirname(os.path.dirname(__file__)), "libunwinder.so"))
 
 
 class Recording(tracer.Recording):
@@ -71,6 +74,8 @@ class Recording(tracer.Recording):
         adapters: dict[str, object] = {"rapids": self._rapids, "workers": self._watch}
         if options.layers and options.enable:
             adapters["layers"] = Layers(self.note)
+        if options.native and options.enable:
+            adapters["native"] = _UNWINDER
         super().__init__(
             lines=self._traces_lines,
             calls="functions" in views,

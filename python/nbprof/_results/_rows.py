@@ -45,6 +45,7 @@ class Line:
     device_retained_bytes: int | None = field(default=None, repr=False)
     cell: int | None = field(default=None, repr=False)
     worker_ns: int | None = field(default=None, repr=False)
+    native_ns: int | None = field(default=None, repr=False)
 
 
 @dataclass(slots=True)

@@ -68,6 +68,8 @@ extern const nbp_collector nbp_lines_collector, nbp_calls_collector, nbp_devices
     nbp_layers_collector, nbp_rapids_collector, nbp_causes_collector, nbp_workers_collector,
     nbp_memory_collector, nbp_resident_collector;
 
+extern const nbp_collector nbp_native_collector;
+
 /* Borrowed. NULL where the recording has no adapter for this collector. */
 static inline PyObject *nbp_adapter(const nbp_recording_settings *settings, const char *name) {
     return PyDict_GetItemString(settings->adapters, name);

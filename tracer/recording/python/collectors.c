@@ -5,9 +5,9 @@
 /* A collector stands after those whose rows it refers to. They open from the last to the first, so
  * that the probes go in after the others' setting up, and come out before their tearing down. */
 static const nbp_collector *const collectors[] = {
-    &nbp_lines_collector,   &nbp_calls_collector,  &nbp_devices_collector,
-    &nbp_layers_collector,  &nbp_rapids_collector, &nbp_causes_collector,
-    &nbp_workers_collector, &nbp_memory_collector, &nbp_resident_collector,
+    &nbp_lines_collector,    &nbp_calls_collector,  &nbp_devices_collector, &nbp_layers_collector,
+    &nbp_rapids_collector,   &nbp_causes_collector, &nbp_workers_collector, &nbp_memory_collector,
+    &nbp_resident_collector, &nbp_native_collector,
 };
 
 enum {

@@ -198,13 +198,15 @@ void nbp_recordings_pause_samplers(void) {
     for (nbp_recording *recording = all_recordings; recording; recording = recording->next) {
         nbp_sampler_pause(recording->stack_sampler);
         nbp_sampler_pause(recording->hot_code_sampler);
+        nbp_sampler_pause(recording->native_sampler);
     }
 }
 
 void nbp_recordings_resume_samplers(void) {
     for (nbp_recording *recording = all_recordings; recording; recording = recording->next) {
         if (!nbp_sampler_resume(recording->stack_sampler) ||
-            !nbp_sampler_resume(recording->hot_code_sampler)) {
+            !nbp_sampler_resume(recording->hot_code_sampler) ||
+            !nbp_sampler_resume(recording->native_sampler)) {
             nbp_profile_note(
                 recording->notes,
                 "The system gave the sampler no thread after a fork, so the sampled times "
@@ -225,6 +227,7 @@ void nbp_recordings_after_fork(void) {
         recording->stage = NBP_ABANDONED;
         nbp_sampler_forget(&recording->stack_sampler);
         nbp_sampler_forget(&recording->hot_code_sampler);
+        nbp_sampler_forget(&recording->native_sampler);
         nbp_collectors_close(recording);
         recording = all_recordings; /* closing runs Python, which may have destroyed any of them */
     }

@@ -47,6 +47,7 @@ struct nbp_recording {
     /* A collector that wants samples enters its tracer in `sampling`, as it opens. */
     nbp_sampling sampling;
     nbp_sampler *stack_sampler, *hot_code_sampler;
+    nbp_sampler *native_sampler; /* tracer/native/ starts and stops it */
     bool cannot_peek, cannot_sample, has_sampled_stacks;
     nbp_costs costs;
     nbp_budget budget; /* each kind of probe starts from a copy */

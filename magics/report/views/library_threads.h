@@ -1,0 +1,13 @@
+/* How the threads that a library started count in a report's shares. One thread, no GIL.
+ *
+ * If `collect` waits 1 s while two such threads compute for 1 s each, the shares are of 2 s. The
+ * wait takes none of that, and the callers of `collect` have it all. */
+#ifndef NBP_MAGICS_REPORT_VIEWS_LIBRARY_THREADS_H
+#define NBP_MAGICS_REPORT_VIEWS_LIBRARY_THREADS_H
+
+#include "magics/report/views/busy_calls.h"
+
+/* Returns false when memory runs out. */
+bool nbp_count_library_threads(nbp_busy_calls *calls, const nbp_profile *profile);
+
+#endif

@@ -1,0 +1,3 @@
+if(TARGET nbprof_unwinder)
+  nbprof_unit_tests(${CMAKE_CURRENT_LIST_DIR} nbprof_unwinder)
+endif()

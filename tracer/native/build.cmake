@@ -1,0 +1,18 @@
+# The unwinder is a library of its own, which is opened at the first --native. So nobody else pays for loading elfutils.
+nbprof_require(elfutils "libdw;libelf" libdw-dev)
+find_library(iberty_library NAMES libiberty.a)
+find_path(iberty_headers demangle.h PATH_SUFFIXES libiberty)
+if(NOT iberty_library OR NOT iberty_headers)
+  string(APPEND missing_modules " libiberty")
+  string(APPEND missing_packages " libiberty-dev")
+elseif(elfutils_FOUND)
+  file(GLOB unwinder_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/unwinder/*.c)
+  add_library(nbprof_unwinder OBJECT ${unwinder_sources})
+  target_include_directories(nbprof_unwinder SYSTEM PRIVATE ${iberty_headers})
+  target_link_libraries(nbprof_unwinder PUBLIC nbprof_plain PkgConfig::elfutils ${iberty_library})
+
+  add_library(unwinder MODULE)
+  target_link_libraries(unwinder PRIVATE nbprof_unwinder)
+  target_link_options(unwinder PRIVATE LINKER:--as-needed LINKER:--exclude-libs,ALL)
+  install(TARGETS unwinder DESTINATION nbprof)
+endif()
