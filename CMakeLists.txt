@@ -30,8 +30,8 @@ if(NOT Python_Interpreter_FOUND OR NOT Python_INTERPRETER_ID MATCHES "Python|Ana
 elseif(NOT Python_Development.Module_FOUND)
   message(FATAL_ERROR "nbprof needs Python's headers. On Debian or Ubuntu:\n"
                       "  apt-get install python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}-dev")
-elseif(Python_SOABI MATCHES "^cpython-[0-9]+t")
-  message(FATAL_ERROR "nbprof needs a Python with the GIL, and this one is free-threaded: ${Python_EXECUTABLE}")
+elseif(Python_SOABI MATCHES "^cpython-313t")
+  message(FATAL_ERROR "nbprof supports free-threaded Python from 3.14 on, and this is 3.13: ${Python_EXECUTABLE}")
 endif()
 
 find_package(Threads REQUIRED)

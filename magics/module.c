@@ -1,5 +1,5 @@
 /* The extension module nbprof._core. Each folder's binding file is one submodule of it. */
-#include "base/binding.h"
+#include "tracer/cpython/exclusion.h"
 
 /* The build lists the folders that have a binding file, as NBP_BINDING(folder) rows. */
 #define NBP_BINDING(folder) PyObject *nbp_##folder##_module(void);
@@ -9,7 +9,8 @@
 /* Steals `submodule`. */
 static bool add(PyObject *module, const char *name, PyObject *submodule) {
     bool added =
-        submodule && PyModule_AddObjectRef(module, name, submodule) == 0 &&
+        submodule && nbp_exclusion_cover(submodule) &&
+        PyModule_AddObjectRef(module, name, submodule) == 0 &&
         PyDict_SetItemString(PyImport_GetModuleDict(), PyModule_GetName(submodule), submodule) == 0;
     Py_XDECREF(submodule);
     return added;
@@ -18,6 +19,9 @@ static bool add(PyObject *module, const char *name, PyObject *submodule) {
 PyMODINIT_FUNC PyInit__core(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "nbprof._core", .m_size = -1};
     PyObject *module = PyModule_Create(&definition);
+    if (module && !nbp_exclusion_cover(module)) {
+        Py_CLEAR(module);
+    }
 #define NBP_BINDING(folder)                                                                        \
     if (module && !add(module, #folder, nbp_##folder##_module())) {                                \
         Py_CLEAR(module);                                                                          \

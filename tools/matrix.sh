@@ -1,19 +1,25 @@
 # The core tests on the supported versions of Python and IPython. A pair is written PYTHON:IPYTHON.
 
-# Each version is in some pair. 3.12:7.34 is Colab's.
-matrix_pairs=(3.11:7.34 3.12:7.34 3.13:8 3.14:9 3.15:9)
+# Each version is in some pair. 3.12:7.34 is Colab's, and a t means free-threaded.
+matrix_pairs=(3.11:7.34 3.12:7.34 3.13:8 3.14:9 3.15:9 3.14t:9 3.15t:9)
 
 # Takes a pair, then arguments for pytest.
 test_pair() {
-  if [[ ! $1 =~ ^3\.[0-9]+:[0-9.]+$ ]]; then
+  if [[ ! $1 =~ ^3\.[0-9]+t?:[0-9.]+$ ]]; then
     say "a pair is PYTHON:IPYTHON, such as 3.13:8, unlike $1"
     exit 2
   fi
   use_python "${1%:*}"
-  set_up "" tests/requirements-matrix.txt
+  if [[ $1 == *t:* ]]; then set_up "" tests/requirements-short.txt; else set_up "" tests/requirements-matrix.txt; fi
   # Not through python_packages, which would remember a pin that another pair has since replaced.
   python -m pip install --quiet --no-compile "ipython==${1#*:}.*"
   say "testing on $(python --version) with IPython $(python -m IPython --version)"
+  if [[ $1 == *t:* ]]; then
+    parallel_pytest "${@:2}" tests/tracer/test_{free_threading,causes,sampling}.py \
+      tests/kernel/test_{execute,syntax,requests,output,interrupts,thread_output,subshells,floods}.py
+    PYTHON_GIL=1 parallel_pytest "${@:2}" tests/tracer
+    return
+  fi
   parallel_pytest "${@:2}" tests/tracer tests/cpython tests/magics tests/options tests/memory tests/jobs/test_{session,run,as_python,endings,notebook_run}.py \
     tests/kernel/test_{execute,syntax,requests,output,interrupts}.py tests/native/test_frames.py
 }
@@ -27,11 +33,10 @@ run_cpython() {
   NBPROF_ALL_MODULES=1 python -m pytest tests/cpython "${@:2}"
 }
 
-# What depends on the version of Python, in a run that is short enough for CI. The tests run without the JIT, and those of
-# counts and samples again with it.
+# What depends on the version of Python, in a run that is short enough for CI.
 run_newest() {
   use_python 3.15
-  set_up "" tests/requirements-newest.txt
+  set_up "" tests/requirements-short.txt
   parallel_pytest "$@" tests/tracer/test_{hits_property,hits,opcodes,jit,calls,quiet_sites,sampling,greenlets}.py \
     tests/magics/test_lazy_imports.py tests/kernel/test_execute.py
 }

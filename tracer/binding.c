@@ -3,6 +3,7 @@
 
 #include "base/shortage.h"
 #include "tracer/calls/python/origin_rules.h"
+#include "tracer/cpython/exclusion.h"
 #include "tracer/profile/binding.h"
 #include "tracer/recording/clock.h"
 #include "tracer/recording/python/fork.h"
@@ -17,6 +18,7 @@ typedef struct {
 } recording_object;
 
 static int recording_init(recording_object *self, PyObject *arguments, PyObject *keywords) {
+    NBP_EXCLUSIVE_SCOPE();
     static char *names[] = {"lines",      "calls",    "sample",     "sample_interval_ns",
                             "max_events", "device",   "cupti_path", "max_device_records",
                             "origins",    "adapters", "memory",     NULL};
@@ -42,6 +44,7 @@ static int recording_init(recording_object *self, PyObject *arguments, PyObject 
 }
 
 static void recording_dealloc(recording_object *self) {
+    NBP_EXCLUSIVE_SCOPE();
     nbp_recording_destroy(&self->recording);
     Py_TYPE(self)->tp_free(self);
 }
@@ -241,6 +244,7 @@ static PyObject *skip_moments(recording_object *self, PyObject *skips) {
 }
 
 static PyObject *is_live(recording_object *self, void *Py_UNUSED(unused)) {
+    NBP_EXCLUSIVE_SCOPE();
     return PyBool_FromLong(stage_of(self) == NBP_NOT_STARTED || stage_of(self) == NBP_RUNNING);
 }
 
@@ -312,11 +316,13 @@ PyObject *nbp_tracer_module(void) {
                                      .m_size = -1, .m_methods = functions};
     nbp_clock_init();
     PyObject *module = PyModule_Create(&definition);
-    if (module && (!nbp_fork_watch(module) || PyModule_AddType(module, &recording_type) < 0 ||
-                   PyModule_AddIntConstant(module, "LIBRARY", NBP_ORIGIN_LIBRARY) < 0 ||
-                   PyModule_AddIntConstant(module, "OWN", NBP_ORIGIN_OWN) < 0 ||
-                   PyModule_AddIntConstant(module, "MACHINERY", NBP_ORIGIN_MACHINERY) < 0 ||
-                   PyModule_AddIntConstant(module, "PLUMBING", NBP_ORIGIN_PLUMBING) < 0)) {
+    if (module &&
+        (!nbp_fork_watch(module) || PyModule_AddType(module, &recording_type) < 0 ||
+         PyModule_AddObjectRef(module, "HAS_GIL", nbp_has_gil() ? Py_True : Py_False) < 0 ||
+         PyModule_AddIntConstant(module, "LIBRARY", NBP_ORIGIN_LIBRARY) < 0 ||
+         PyModule_AddIntConstant(module, "OWN", NBP_ORIGIN_OWN) < 0 ||
+         PyModule_AddIntConstant(module, "MACHINERY", NBP_ORIGIN_MACHINERY) < 0 ||
+         PyModule_AddIntConstant(module, "PLUMBING", NBP_ORIGIN_PLUMBING) < 0)) {
         Py_CLEAR(module);
     }
     return module;

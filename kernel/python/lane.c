@@ -48,8 +48,9 @@ static void note_count(PyObject *content) {
     PyObject *given = PyDict_GetItemString(content, "execution_count");
     int overflow;
     long count = given && PyLong_Check(given) ? PyLong_AsLongAndOverflow(given, &overflow) : 0;
-    if (count > nbp_wire_kernel->execution_count) {
-        nbp_wire_kernel->execution_count = count;
+    long known = nbp_wire_kernel->execution_count;
+    while (count > known &&
+           !atomic_compare_exchange_weak(&nbp_wire_kernel->execution_count, &known, count)) {
     }
 }
 

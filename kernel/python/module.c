@@ -118,6 +118,11 @@ PyMODINIT_FUNC PyInit__wire(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "nbprof.kernel._wire",
                                      .m_size = -1, .m_methods = functions};
     PyObject *module = PyModule_Create(&definition);
+#ifdef Py_GIL_DISABLED
+    if (module && PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED) != 0) {
+        Py_CLEAR(module);
+    }
+#endif
     if (module &&
         !(PyModule_AddStringConstant(module, "PROTOCOL_VERSION", NBP_PROTOCOL_VERSION) == 0 &&
           PyModule_AddStringConstant(module, "VERSION", NBP_VERSION) == 0 &&

@@ -9,7 +9,8 @@
 typedef struct {
     PyObject_HEAD
     int descriptor;
-    nbp_text child_line; /* what a forked child has written of its current line */
+    /* What a forked child has written of its current line. Both are under the object's lock. */
+    nbp_text child_line;
     bool flush_is_pending;
 } stream_object;
 
@@ -49,8 +50,10 @@ static void flush_child_line(stream_object *self) {
 
 static int run_pending_flush(void *argument) {
     stream_object *self = argument;
+    Py_BEGIN_CRITICAL_SECTION(self);
     self->flush_is_pending = false;
     flush_child_line(self);
+    Py_END_CRITICAL_SECTION();
     Py_DECREF(self);
     return 0;
 }
@@ -84,7 +87,9 @@ static PyObject *stream_write(stream_object *self, PyObject *string) {
     if (nbp_wire_kernel) {
         written = write_to_notebook(self->descriptor, bytes, size_bytes);
     } else {
+        Py_BEGIN_CRITICAL_SECTION(self);
         write_from_child(self, bytes, size_bytes);
+        Py_END_CRITICAL_SECTION();
     }
     Py_DECREF(owner);
     return written ? PyLong_FromSsize_t(PyUnicode_GET_LENGTH(string)) : NULL;
@@ -94,7 +99,9 @@ static PyObject *stream_flush(stream_object *self, PyObject *Py_UNUSED(arguments
     if (nbp_wire_kernel) {
         nbp_streams_hurry(nbp_wire_kernel->streams);
     } else {
+        Py_BEGIN_CRITICAL_SECTION(self);
         flush_child_line(self);
+        Py_END_CRITICAL_SECTION();
     }
     Py_RETURN_NONE;
 }

@@ -1,4 +1,5 @@
-/* What the files of the extension module nbprof.kernel._wire share. Needs the GIL.
+/* What the files of the extension module nbprof.kernel._wire share. Needs the GIL, or on a
+ * free-threaded Python an attached thread. Nothing here relies on the GIL to keep threads apart.
  *
  * No lock of the kernel is held while Python runs, and none of its threads takes the GIL, so the
  * two cannot deadlock. */
@@ -7,6 +8,11 @@
 
 #include "base/binding.h"
 #include "kernel/kernel.h"
+
+#if PY_VERSION_HEX < 0x030D0000
+#define Py_BEGIN_CRITICAL_SECTION(object) {
+#define Py_END_CRITICAL_SECTION() }
+#endif
 
 enum {
     NBP_SIGNAL_CHECK_MS = 50 /* how long a wait without the GIL lasts at most */

@@ -5,6 +5,7 @@
 #include "magics/progress/python/live.h"
 #include "magics/report/binding.h"
 #include "tracer/binding.h"
+#include "tracer/cpython/exclusion.h"
 #include "tracer/profile/binding.h"
 #include "tracer/recording/clock.h"
 
@@ -207,6 +208,7 @@ static PyObject *stop(progress_object *self, PyObject *Py_UNUSED(unused)) {
 }
 
 static void progress_dealloc(progress_object *self) {
+    NBP_EXCLUSIVE_SCOPE();
     stop_threads(self);
     if (self->thread) {
         return;

@@ -17,7 +17,7 @@ def test_a_source_build_names_every_package_that_it_lacks(new_environment, sdist
     ("packages", "why"),
     [
         ("python=3.10", "requires a different Python"),
-        ("python=3.14 python-freethreading", "needs a Python with the GIL"),
+        ("python=3.13.*=*_cp313t", "free-threaded Python from 3.14 on"),
     ],
 )
 @pytest.mark.skipif(not shutil.which("micromamba"), reason="needs micromamba, to get these Pythons from conda-forge")

@@ -14,7 +14,7 @@ WHO_AM_I = """
 import pickle, sys
 class Own: pass
 pickle.dumps(Own())
-print(__name__, sys.argv, sys.orig_argv[1:], sys.path, __file__, __cached__, __package__, __spec__ and __spec__.name)
+print(__name__, sys.argv, sys.orig_argv[1:], sys.path, __file__, globals().get("__cached__"), __package__, __spec__ and __spec__.name)
 print(sorted(globals()), type(__loader__), type(__builtins__), sys.modules[__name__].Own, sys.stdin.read())
 """
 PROGRAMS = {

@@ -74,10 +74,10 @@ def test_a_name_that_never_appears_is_noted_and_not_imported(ipython, option):
 
 
 @pytest.mark.parametrize(
-    "option", ["-f nowhere", "-f nowhere.at_all", "-m nowhere", "-f os.nowhere", "-m json.nowhere"]
+    "option", ["-f nowhere", "-f nowhere.at_all", "-m nowhere", "-f os.nowhere", "-m importlib.nowhere"]
 )
 def test_a_name_that_cannot_appear_is_refused(ipython, option):
-    assert "nowhere" in ipython.refusal(f"%%line_profile {option}\nimport json, os\nran = True")
+    assert "nowhere" in ipython.refusal(f"%%line_profile {option}\nimport importlib, os\nran = True")
     assert not ipython.value("'ran' in globals()")
 
 

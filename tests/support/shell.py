@@ -2,13 +2,16 @@
 
 import textwrap
 
+import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 from traitlets.config import Config
 
 import nbprof
+from nbprof._core.tracer import HAS_GIL
 
 MS = 1_000_000
+needs_gil = pytest.mark.skipif(not HAS_GIL, reason="without the GIL there are no probes, and no queue for it")
 
 
 class Shell:

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from support.shell import MS, function, line
+from support.shell import MS, function, line, needs_gil
 
 SPIN = "def spin(seconds):\n    end = time.thread_time() + seconds\n    while time.thread_time() < end: pass"
 VIEWS = ["%%line_profile -q", "%%profile -q", "%%profile -q\n%%line_profile -q", "%%line_profile -q --sample"]
@@ -33,7 +33,7 @@ def stack_of_longest(profile):
     return stack
 
 
-@pytest.mark.parametrize("flags", ["", "--sample"])
+@pytest.mark.parametrize("flags", [pytest.param("", marks=needs_gil), "--sample"])
 def test_computing_and_waiting_are_told_apart(shell, flags):
     shell.run(f"{SPIN}\ndef nap():\n    time.sleep(0.4)")
     profile = shell.profile(f"%%profile -q {flags}\n%%line_profile -q", "spin(0.4)\nnap()")
@@ -54,6 +54,7 @@ def test_lines_that_alternate_faster_than_the_samples(shell):
     assert busy.blocked_ns < 0.25 * busy.self_ns and asleep.blocked_ns > 2 * asleep.cpu_ns
 
 
+@needs_gil
 def test_a_row_without_a_sample_has_no_causes(shell):
     profile = shell.profile(VIEWS[0], "time.sleep(0.05)\n" + "n = 1\n" * 50 + "if not n:\n    never = 1")
     assert None in {row.cpu_ns for row in profile.lines if row.source == "n = 1"}
@@ -75,6 +76,7 @@ def test_the_collector_against_its_own_callbacks(shell):
 
 
 @pytest.mark.parametrize("header", VIEWS)
+@needs_gil
 def test_threads_that_queue_for_the_gil(shell, header):
     shell.run(
         "from concurrent.futures import ThreadPoolExecutor\ndef count(n):\n    return sum(k % 3 for k in range(n))"

@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 
-from support.shell import MS, function, line
+from support.shell import MS, function, line, needs_gil
 
 SAMPLE = "%%profile -q --sample\n%%line_profile -q"
 
@@ -94,6 +94,7 @@ FORBIDDING = """
 """
 
 
+@needs_gil
 def test_where_the_system_forbids_sampling_every_probe_is_timed(tmp_path):
     (tmp_path / "script.py").write_text(textwrap.dedent(FORBIDDING))
     assert subprocess.check_output([sys.executable, tmp_path / "script.py"], text=True) == "50000 0 True\n" * 2

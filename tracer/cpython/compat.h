@@ -9,8 +9,8 @@
 #if PY_VERSION_HEX < 0x030B0000 || PY_VERSION_HEX >= 0x03100000
 #error "nbprof supports CPython 3.11 to 3.15"
 #endif
-#ifdef Py_GIL_DISABLED
-#error "nbprof needs a CPython with the GIL: free-threaded builds are not supported"
+#if defined(Py_GIL_DISABLED) && PY_VERSION_HEX < 0x030E0000
+#error "nbprof supports free-threaded builds from CPython 3.14 on"
 #endif
 
 #define NBP_SINCE(minor) (PY_VERSION_HEX >= 0x03000000 + ((minor) << 16))

@@ -1,5 +1,6 @@
 #include "tracer/cpython/entries.h"
 
+#include "tracer/cpython/exclusion.h"
 #include "tracer/cpython/probes.h"
 #include "tracer/recording/clock.h"
 
@@ -76,6 +77,7 @@ static PyObject *call_as_probe(nbp_thread *thread, PyObject *callback, PyObject 
 
 /* Other threads run during the callback, and may close the listener. */
 bool nbp_entries_notice(nbp_entry_channel which, PyObject *code) {
+    NBP_EXCLUSIVE_SCOPE();
     channel_state *channel = &channels[which];
     if (!is_wanted(channel->listener, code) || is_noticed(channel, code)) {
         return true;

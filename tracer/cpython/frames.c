@@ -3,6 +3,9 @@
 
 #include <internal/pycore_interp.h>
 #include <internal/pycore_runtime.h>
+#ifdef Py_GIL_DISABLED
+#include <internal/pycore_pystate.h>
+#endif
 
 #if PY_VERSION_HEX >= 0x030E0000
 #include <internal/pycore_interpframe_structs.h>
@@ -31,20 +34,46 @@ enum {
     MOST_PEEKED_FRAMES = 1 << 17
 };
 
+/* Without the GIL, each thread but the first runs a copy of the bytecode of its own. Another thread
+ * may replace the table of those, so what was read counts only if the table is still in place. */
+static inline uintptr_t instructions_of(const _PyInterpreterFrame *raw, nbp_peek *peek) {
+#ifdef Py_GIL_DISABLED
+    const char *field = (const char *)CODE_OF(raw) + offsetof(PyCodeObject, co_tlbc);
+    const _PyCodeArray *table = NULL, *latest;
+    uintptr_t copy = 0;
+    for (int left = 4; raw->tlbc_index > 0 && left &&
+                       nbp_peek_read_alone(peek, field, (void *)&latest, sizeof(void *));
+         left--) {
+        if (latest == table) {
+            return copy;
+        }
+        table = latest;
+        if (!nbp_peek_read_alone(peek, &table->entries[raw->tlbc_index], &copy, sizeof copy) ||
+            peek) {
+            return copy; /* a peek may be out of date anyway */
+        }
+    }
+#endif
+    (void)peek;
+    return CODE_OF(raw) + offsetof(PyCodeObject, co_code_adaptive);
+}
+
 /* Returns false for the frames that the interpreter puts between C and Python, and beneath a
  * class's __init__. */
-static bool describe(const _PyInterpreterFrame *raw, const void *none, nbp_frame *frame) {
-    uintptr_t instructions = CODE_OF(raw) + offsetof(PyCodeObject, co_code_adaptive);
+static inline bool describe(const _PyInterpreterFrame *raw, nbp_peek *peek, nbp_frame *frame) {
+    if (raw->owner > FRAME_OWNED_BY_FRAME_OBJECT || IS_SHIM(raw, nbp_peek_static(peek, Py_None))) {
+        return false;
+    }
     frame->code = (const void *)CODE_OF(raw);
-    frame->unit = ((uintptr_t)raw->instr_ptr - instructions) / 2;
-    return raw->owner <= FRAME_OWNED_BY_FRAME_OBJECT && !IS_SHIM(raw, none);
+    frame->unit = ((uintptr_t)raw->instr_ptr - instructions_of(raw, peek)) / 2;
+    return true;
 }
 
 static bool next_direct(nbp_stack *stack, nbp_frame *frame) {
     while (stack->position) {
         const _PyInterpreterFrame *raw = stack->position;
         stack->position = raw->previous;
-        if (describe(raw, Py_None, frame)) {
+        if (describe(raw, NULL, frame)) {
             return true;
         }
     }
@@ -72,7 +101,7 @@ bool nbp_frames_any_strays(const PyObject *code, const PyObject *globals, size_t
         for (const _PyInterpreterFrame *raw = nbp_frames_of(state).position; raw;
              raw = raw->previous) {
             nbp_frame frame;
-            if (describe(raw, Py_None, &frame) && frame.code == code &&
+            if (describe(raw, NULL, &frame) && frame.code == code &&
                 (raw->f_globals != globals ||
                  (frame.unit >= first_unit && frame.unit < end_unit))) {
                 return true;
@@ -94,7 +123,7 @@ static bool next_peeked(nbp_stack *stack, nbp_frame *frame) {
                 peeked->c_frame = stack->position;
             }
             stack->position = raw.previous;
-            if (describe(&raw, nbp_peek_static(peeked->peek, Py_None), frame)) {
+            if (describe(&raw, peeked->peek, frame)) {
                 return true;
             }
         }
@@ -115,6 +144,9 @@ void nbp_frames_peek(nbp_peeked_stack *peeked, nbp_peek *peek, const void *state
     peeked->is_in_probe = copy.tracing;
     peeked->is_in_jit = IS_IN_JIT(&copy);
     peeked->next_state = copy.next;
+#ifdef Py_GIL_DISABLED
+    peeked->is_attached = copy.state == _Py_THREAD_ATTACHED;
+#endif
 #if PY_VERSION_HEX >= 0x030D0000
     peeked->stack = (nbp_stack){next_peeked, copy.current_frame, false};
 #else
@@ -143,8 +175,12 @@ bool nbp_frames_peek_first_state(const nbp_peek *peek, const void **state) {
 
 bool nbp_frames_first_state_is_readable(void) {
     PyInterpreterState *interpreter = PyInterpreterState_Main();
-    return _PyRuntime.interpreters.main == interpreter &&
-           interpreter->threads.head == PyInterpreterState_ThreadHead(interpreter);
+    bool is_same = false;
+    /* Without the GIL, a thread may start between the two reads. */
+    for (int left = 8; left && !is_same; left--) {
+        is_same = interpreter->threads.head == PyInterpreterState_ThreadHead(interpreter);
+    }
+    return is_same && _PyRuntime.interpreters.main == interpreter;
 }
 
 const void *nbp_runtime_state(size_t *size_bytes) {
@@ -161,13 +197,24 @@ nbp_interpreter_status_of(const PyInterpreterState *interpreter) {
     const struct _gil_runtime_state *gil = &_PyRuntime.ceval.gil;
 #endif
     bool is_held = *(const volatile int *)&gil->locked > 0;
-    return (nbp_interpreter_status){
+    nbp_interpreter_status status = {
         .gil_holder = is_held ? *(const void *const volatile *)&gil->last_holder : NULL,
         .is_collecting = *(const volatile int *)&interpreter->gc.collecting};
+    status.collector = status.gil_holder;
+#ifdef Py_GIL_DISABLED
+    if (!status.collector) {
+        status.collector = *(const void *const volatile *)&interpreter->stoptheworld.requester;
+    }
+#endif
+    return status;
 }
 
 bool nbp_interpreter_status_is_readable(void) {
     const PyThreadState *state = PyThreadState_Get();
-    return nbp_interpreter_status_of(state->interp).gil_holder == state &&
-           state->interp->gc.enabled == PyGC_IsEnabled();
+#ifdef Py_GIL_DISABLED
+    bool has_found_gil = state->interp->ceval.gil == &state->interp->_gil;
+#else
+    bool has_found_gil = nbp_interpreter_status_of(state->interp).gil_holder == state;
+#endif
+    return has_found_gil && state->interp->gc.enabled == PyGC_IsEnabled();
 }

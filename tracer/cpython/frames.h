@@ -30,7 +30,8 @@ typedef struct {
     uint64_t id;
     long native_id;
     bool is_in_probe;
-    bool is_in_jit; /* whose code seldom brings a frame's position up to date */
+    bool is_attached; /* on a free-threaded Python: where another would hold the GIL */
+    bool is_in_jit;   /* whose code seldom brings a frame's position up to date */
     const void *next_state;
     /* An address in the C frame of the interpreter's innermost loop. It may be NULL until the walk
      * has passed the Python frames of that loop. */
@@ -55,7 +56,9 @@ const void *nbp_runtime_state(size_t *size_bytes);
 
 typedef struct {
     const void *gil_holder; /* a thread's state, or NULL */
-    bool is_collecting;     /* the garbage collector is at work, on the holder's thread */
+    bool is_collecting;     /* the garbage collector is at work */
+    /* On this thread. Without the GIL, it is known only while that has stopped the others. */
+    const void *collector;
 } nbp_interpreter_status;
 
 /* Any thread, no GIL. It may be out of date at once. */

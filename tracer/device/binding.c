@@ -95,10 +95,13 @@ static void add_path(nbp_text *text, PyObject *path) {
 static void describe_python(nbp_cuda_python *python) {
     PyGILState_STATE gil = PyGILState_Ensure();
     add_path(&python->program, PySys_GetObject("executable"));
-    PyObject *folders = PySys_GetObject("path");
-    for (Py_ssize_t at = 0; folders && PyList_Check(folders) && at < PyList_Size(folders); at++) {
-        add_path(&python->folders, PyList_GetItem(folders, at));
+    PyObject *path = PySys_GetObject("path"); /* which another thread may change */
+    PyObject *folders = path && PyList_Check(path) ? PyList_AsTuple(path) : NULL;
+    for (Py_ssize_t at = 0; folders && at < PyTuple_GET_SIZE(folders); at++) {
+        add_path(&python->folders, PyTuple_GET_ITEM(folders, at));
     }
+    Py_XDECREF(folders);
+    PyErr_Clear();
     PyObject *modules = PyImport_GetModuleDict();
     python->has_torch_monitor =
         PyDict_GetItemString(modules, "torch.profiler._cupti.cupti_python") ||

@@ -1,6 +1,7 @@
 #include "magics/progress/python/snapshots.h"
 
 #include "tracer/causes/python/so_far.h"
+#include "tracer/cpython/exclusion.h"
 #include "tracer/profile/merge.h"
 #include "tracer/recording/python/results.h"
 #include "tracer/texts/quotes.h"
@@ -27,31 +28,41 @@ static nbp_profile *complete(nbp_profile *profile, const nbp_snapshot_extras *ex
 }
 
 static void add_lists(nbp_profile *profile, const nbp_snapshot_extras *extras) {
-    for (Py_ssize_t at = 0; at < PyList_GET_SIZE(extras->notes); at++) {
+    /* Copies, since without the GIL the program may add to the lists meanwhile. */
+    PyObject *notes = PyList_AsTuple(extras->notes), *steps = PyList_AsTuple(extras->steps);
+    for (Py_ssize_t at = 0; notes && at < PyTuple_GET_SIZE(notes); at++) {
         PyObject *owner;
-        nbp_profile_note(profile, "%s", nbp_utf8(PyList_GET_ITEM(extras->notes, at), &owner));
+        nbp_profile_note(profile, "%s", nbp_utf8(PyTuple_GET_ITEM(notes, at), &owner));
         Py_XDECREF(owner);
     }
-    for (Py_ssize_t at = 0; at < PyList_GET_SIZE(extras->steps); at++) {
+    for (Py_ssize_t at = 0; steps && at < PyTuple_GET_SIZE(steps); at++) {
         long long step, start_ns, wall_ns;
         nbp_step_row *row =
-            PyArg_Parse(PyList_GET_ITEM(extras->steps, at), "(LLL)", &step, &start_ns, &wall_ns)
+            PyArg_Parse(PyTuple_GET_ITEM(steps, at), "(LLL)", &step, &start_ns, &wall_ns)
                 ? nbp_profile_add(profile, steps)
                 : NULL;
         if (row) {
             *row = (nbp_step_row){step, start_ns, wall_ns};
         }
     }
+    Py_XDECREF(notes);
+    Py_XDECREF(steps);
 }
 
-static nbp_profile *snapshot_with_gil(nbp_snapshots *self) {
-    PyGILState_STATE gil = PyGILState_Ensure();
+static nbp_profile *snapshot(nbp_snapshots *self) {
+    NBP_EXCLUSIVE_SCOPE();
     nbp_profile *profile = is_recording(self) ? nbp_results_make(self->recording) : NULL;
     if (profile) {
         add_lists(profile, &self->extras);
     }
     profile = complete(profile, &self->extras);
     PyErr_Clear();
+    return profile;
+}
+
+static nbp_profile *snapshot_with_gil(nbp_snapshots *self) {
+    PyGILState_STATE gil = PyGILState_Ensure();
+    nbp_profile *profile = snapshot(self);
     PyGILState_Release(gil);
     return profile;
 }

@@ -6,12 +6,17 @@ import marshal
 import os
 import pkgutil
 import sys
+import tokenize  # noqa: F401 (decode_source would import it once the program's own token.py comes first)
 import types
 from typing import Any, NamedTuple
 
 from nbprof._cli._shadowing import Shadowing
 
 _PYC_HEADER_BYTES = 16
+
+
+def _attributes(file: str | None, loader: object, cached: str | None = None) -> dict[str, Any]:
+    return {"__file__": file, "__loader__": loader} | ({"__cached__": cached} if sys.version_info < (3, 15) else {})
 
 
 class Script(NamedTuple):
@@ -29,7 +34,7 @@ def _from_spec(spec: Any) -> Script:
         raise ValueError(f"cannot load the module {spec.name}: {error}") from None
     if code is None:
         raise ValueError(f"the module {spec.name} has no Python code to run")
-    attributes = {"__file__": spec.origin, "__cached__": spec.cached, "__loader__": spec.loader}
+    attributes = _attributes(spec.origin, spec.loader, spec.cached)
     return Script(spec.loader.get_source(spec.name), code, attributes | {"__package__": spec.parent, "__spec__": spec})
 
 
@@ -67,7 +72,7 @@ def _from_bytecode(path: str, file: str, content: bytes) -> Script:
     if not isinstance(code, types.CodeType):
         raise ValueError(f"cannot run {path}: its bytecode is damaged")
     loader = importlib.machinery.SourcelessFileLoader("__main__", file)
-    return Script(None, code, {"__file__": file, "__cached__": None, "__loader__": loader})
+    return Script(None, code, _attributes(file, loader))
 
 
 def _from_source(file: str, content: bytes, loader: object) -> Script:
@@ -76,7 +81,7 @@ def _from_source(file: str, content: bytes, loader: object) -> Script:
         source = importlib.util.decode_source(content)
     except UnicodeDecodeError as error:  # in a comment, where compile() overlooks it and the python command does not
         raise SyntaxError(f"{file} is not in its encoding: {error}") from None
-    return Script(source, code, {"__file__": file, "__cached__": None, "__loader__": loader})
+    return Script(source, code, _attributes(file, loader))
 
 
 def from_path(path: str, shadowing: Shadowing) -> Script:

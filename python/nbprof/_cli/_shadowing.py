@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import types
 from collections.abc import Iterator, Set
 from importlib.machinery import PathFinder
 from types import ModuleType
@@ -24,6 +25,15 @@ def _take_out(packages: Set[str]) -> dict[str, ModuleType]:
     return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in packages}
 
 
+def _load_lazy_imports(packages: Set[str]) -> None:
+    """Those of the loaded modules that lead into `packages`. Such an import tells its name only in its repr."""
+    for module in list(sys.modules.values()) if packages else ():
+        for name, value in list(vars(module).items()) if type(module) is ModuleType else ():
+            is_lazy = type(value) is getattr(types, "LazyImportType", None)
+            if is_lazy and repr(value).split("'")[1].partition(".")[0] in packages:
+                getattr(module, name)
+
+
 class Shadowing:
     """Create it before the program's folder goes on sys.path."""
 
@@ -35,6 +45,9 @@ class Shadowing:
     def put_first(self, folder: str) -> None:
         """Put `folder` at the head of sys.path, and forget our modules that Python would now find there."""
         self._folder = folder
+        sys.path[:] = self._own_path
+        promised = {name.partition(".")[0] for name in getattr(sys, "lazy_modules", ())}
+        _load_lazy_imports({name for name in promised & sys.stdlib_module_names if self._file_of(name)})
         sys.path[:] = [folder, *self._own_path]
         names = {name for name in _imported_by_nbprof() if _origin(name) not in _IN_THE_INTERPRETER}
         self._hidden = _take_out({name for name in names if self._file_of(name) not in (None, _origin(name))})

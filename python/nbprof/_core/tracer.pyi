@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 
 from nbprof._core.profile import Data
 
+HAS_GIL: bool
+"""False on a free-threaded Python, unless PYTHON_GIL=1. Every recording is then sampled, and has no probes."""
 LIBRARY: int
 OWN: int
 MACHINERY: int

@@ -49,7 +49,8 @@ class Recording(tracer.Recording):
         self._traces_lines = "lines" in views
         self._namespace = {} if namespace is None else namespace
         self._listings = Listings(weakref.proxy(self))
-        self._finder = Finder(weakref.proxy(self), self._listings, follows=options.follow, samples=options.sample)
+        samples = options.sample or not tracer.HAS_GIL
+        self._finder = Finder(weakref.proxy(self), self._listings, follows=options.follow, samples=samples)
         if self._traces_lines:
             requests = _requests.read(options.functions, options.modules, self._namespace, text)
             self._finder.check(requests, waits_for_anything=waits)
@@ -72,7 +73,9 @@ class Recording(tracer.Recording):
         if options.cluster is not None and options.enable:
             self._cluster = Cluster(options.cluster, self._watch, self._notes.append, interval_ns, max_events)
         adapters: dict[str, object] = {"rapids": self._rapids, "workers": self._watch}
-        if options.layers and options.enable:
+        if options.layers and not tracer.HAS_GIL:
+            self.note("No layers were recorded, because their probes need the GIL. PYTHON_GIL=1 turns it on.")
+        elif options.layers and options.enable:
             adapters["layers"] = Layers(self.note)
         if options.native and options.enable:
             adapters["native"] = _UNWINDER

@@ -3,6 +3,7 @@
 
 #include "tracer/causes/cause_rows.h"
 #include "tracer/causes/python/tasks.h"
+#include "tracer/cpython/exclusion.h"
 #include "tracer/recording/clock.h"
 
 enum {
@@ -35,6 +36,7 @@ static nbp_collector_need need(const nbp_recording_settings *Py_UNUSED(settings)
 
 /* The tasks are read first, because any recording may end meanwhile. */
 static int look_at_tasks(void *Py_UNUSED(unused)) {
+    NBP_EXCLUSIVE_SCOPE();
     if (!running) {
         return 0;
     }

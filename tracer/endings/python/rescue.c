@@ -1,6 +1,7 @@
 #include "tracer/endings/python/rescue.h"
 
 #include "tracer/cpython/compat.h"
+#include "tracer/cpython/exclusion.h"
 
 #include <stdatomic.h>
 
@@ -34,6 +35,7 @@ static void call(PyObject *save, const char *cause) {
 }
 
 bool nbp_rescue_run(const char *cause) {
+    NBP_EXCLUSIVE_SCOPE();
     if (runner == PyThreadState_Get()) {
         return false;
     }

@@ -15,6 +15,9 @@ typedef struct {
 } wrapper;
 
 static const PyMemAllocatorDomain domains[] = {PYMEM_DOMAIN_MEM, PYMEM_DOMAIN_OBJ};
+
+#ifndef Py_GIL_DISABLED
+
 static wrapper *wrappers[NBP_COUNT(domains)];
 static bool hooks_frees;
 
@@ -76,6 +79,8 @@ static void *pooled_realloc(void *context, void *old, size_t size_bytes) {
     return sample ? sample : block;
 }
 
+#endif
+
 /* Any other allocator, or one with a tool on top that must see the true sizes, gets all four. */
 
 static void *allocated(void *block, size_t size_bytes, bool was_muted) {
@@ -129,6 +134,70 @@ static void full_free(void *context, void *block) {
     self->inner.free(self->inner.ctx, block);
     nbp_unmute(was_muted);
 }
+
+#ifdef Py_GIL_DISABLED
+
+/* Without the GIL, other threads allocate while the hooks go in and out, and may pair one
+ * allocator's function with the other's context. So these hooks keep the context that was there,
+ * and find their wrapper by themselves. */
+static wrapper fixed[NBP_COUNT(domains)];
+
+#define FIXED_HOOKS(at)                                                                            \
+    static void *malloc_##at(void *Py_UNUSED(context), size_t size_bytes) {                        \
+        return full_malloc(&fixed[at], size_bytes);                                                \
+    }                                                                                              \
+    static void *calloc_##at(void *Py_UNUSED(context), size_t count, size_t item_bytes) {          \
+        return full_calloc(&fixed[at], count, item_bytes);                                         \
+    }                                                                                              \
+    static void *realloc_##at(void *Py_UNUSED(context), void *old, size_t size_bytes) {            \
+        return full_realloc(&fixed[at], old, size_bytes);                                          \
+    }                                                                                              \
+    static void free_##at(void *Py_UNUSED(context), void *block) {                                 \
+        full_free(&fixed[at], block);                                                              \
+    }
+
+FIXED_HOOKS(0)
+FIXED_HOOKS(1)
+
+static const PyMemAllocatorEx fixed_hooks[] = {{NULL, malloc_0, calloc_0, realloc_0, free_0},
+                                               {NULL, malloc_1, calloc_1, realloc_1, free_1}};
+
+static bool is_on_top(size_t at) {
+    PyMemAllocatorEx top;
+    PyMem_GetAllocator(domains[at], &top);
+    return top.malloc == fixed_hooks[at].malloc;
+}
+
+static void remove_from_top(void) {
+    for (size_t at = 0; at < NBP_COUNT(domains); at++) {
+        fixed[at].is_on = false;
+        if (is_on_top(at)) {
+            PyMem_SetAllocator(domains[at], &fixed[at].inner);
+        }
+    }
+}
+
+void nbp_object_hooks_start(nbp_profile *notes) {
+    remove_from_top();
+    if (!*nbp_allocator_name()) { /* the hooks may still be beneath that tool's */
+        nbp_profile_note(notes, "Python's objects were not counted, because another tool, such as "
+                                "tracemalloc, has hooked its allocator.");
+        return;
+    }
+    for (size_t at = 0; at < NBP_COUNT(domains); at++) {
+        PyMem_GetAllocator(domains[at], &fixed[at].inner);
+        PyMemAllocatorEx hooks = fixed_hooks[at];
+        hooks.ctx = fixed[at].inner.ctx;
+        fixed[at].is_on = true;
+        PyMem_SetAllocator(domains[at], &hooks);
+    }
+}
+
+void nbp_object_hooks_stop(nbp_profile *Py_UNUSED(notes)) {
+    remove_from_top();
+}
+
+#else
 
 /* The objects in an arena count, so the arena itself must not. */
 static void *allocate_arena(void *context, size_t size_bytes) {
@@ -220,3 +289,5 @@ void nbp_object_hooks_stop(nbp_profile *notes) {
         }
     }
 }
+
+#endif

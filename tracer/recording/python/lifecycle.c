@@ -1,6 +1,7 @@
 #include "tracer/recording/python/lifecycle.h"
 
 #include "base/shortage.h"
+#include "tracer/cpython/exclusion.h"
 #include "tracer/linux/cpu.h"
 #include "tracer/recording/clock.h"
 #include "tracer/recording/debug_log.h"
@@ -37,12 +38,31 @@ static bool make_tables(nbp_recording *recording) {
     return recording->callees && nbp_chains_init(&recording->chains, &recording->traced.sources);
 }
 
+/* Probes need the GIL, so the sampler is all there is. */
+static void do_without_gil(nbp_recording *recording) {
+    nbp_recording_settings *settings = &recording->settings;
+    if (recording->cannot_peek) {
+        settings->lines = settings->calls = false;
+        nbp_profile_note(recording->notes,
+                         "No lines or functions were recorded: without the GIL that takes the "
+                         "sampler, and this system forbids its process_vm_readv.");
+    } else if (!settings->sample) {
+        nbp_profile_note(recording->notes,
+                         "This Python runs without the GIL, so there are no counts, and all times "
+                         "are sampled, as under --sample. PYTHON_GIL=1 gives counts.");
+    }
+    settings->sample = !recording->cannot_peek;
+}
+
 static void check_the_system(nbp_recording *recording) {
     nbp_error error = {0};
     if (!nbp_debug_log_configure(&error)) {
         nbp_profile_note(recording->notes, "%s.", error.message);
     }
     recording->cannot_peek = !nbp_peek_is_allowed();
+    if (!nbp_has_gil()) {
+        do_without_gil(recording);
+    }
     recording->cannot_sample = recording->settings.sample && recording->cannot_peek;
     if (recording->cannot_sample) {
         recording->settings.sample = false;
@@ -149,7 +169,7 @@ static bool begin(nbp_recording *recording) {
 }
 
 bool nbp_recording_start(nbp_recording *recording, PyObject *outermost) {
-    bool ok = recording->settings.sample || calibrate();
+    bool ok = recording->settings.sample || !nbp_has_gil() || calibrate();
     if (ok) {
         prepare(recording, outermost);
         log_start(recording);
@@ -195,6 +215,7 @@ void nbp_recording_abandon(nbp_recording *recording) {
 }
 
 void nbp_recordings_pause_samplers(void) {
+    NBP_EXCLUSIVE_SCOPE();
     for (nbp_recording *recording = all_recordings; recording; recording = recording->next) {
         nbp_sampler_pause(recording->stack_sampler);
         nbp_sampler_pause(recording->hot_code_sampler);
@@ -203,6 +224,7 @@ void nbp_recordings_pause_samplers(void) {
 }
 
 void nbp_recordings_resume_samplers(void) {
+    NBP_EXCLUSIVE_SCOPE();
     for (nbp_recording *recording = all_recordings; recording; recording = recording->next) {
         if (!nbp_sampler_resume(recording->stack_sampler) ||
             !nbp_sampler_resume(recording->hot_code_sampler) ||
@@ -217,6 +239,7 @@ void nbp_recordings_resume_samplers(void) {
 
 /* Nothing is stopped: the fork may have caught another thread halfway through any table. */
 void nbp_recordings_after_fork(void) {
+    NBP_EXCLUSIVE_SCOPE();
     nbp_recording *recording = all_recordings;
     while (recording) {
         if (recording->stage == NBP_ABANDONED) {

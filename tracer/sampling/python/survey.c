@@ -1,5 +1,6 @@
 #include "tracer/sampling/python/survey.h"
 
+#include "tracer/cpython/exclusion.h"
 #include "tracer/recording/clock.h"
 
 enum {
@@ -7,6 +8,7 @@ enum {
     DORMANT_PER_SAMPLE =
         24, /* and one more for each DORMANT_PER_LOOK threads, so that ended ones go */
     DORMANT_PER_LOOK = 128,
+    MOST_LISTINGS = 16,
     MOST_NEW_AWAKE = 24, /* of a burst of new threads, the others start as dormant */
 };
 
@@ -27,6 +29,28 @@ static void add_thread(nbp_survey *survey, const void *state, uint64_t state_id,
     }
 }
 
+/* Without the GIL, threads end as they please, and take their place in the list with them. Returns
+ * false if that cut the list short. */
+static bool add_earlier_threads(nbp_survey *survey, nbp_peek *peek) {
+    bool has_cell = false;
+    uint64_t below_id = UINT64_MAX;
+    survey->threads.count = 0;
+    survey->newest_state_id = 0;
+    for (const void *state = nbp_frames_first_state(survey->interpreter); state;) {
+        nbp_peeked_stack peeked;
+        nbp_frames_peek(&peeked, peek, state);
+        if (!peeked.id || peeked.id >= below_id) {
+            return false;
+        }
+        add_thread(survey, state, peeked.id, peeked.native_id, false);
+        survey->newest_state_id = Py_MAX(survey->newest_state_id, peeked.id);
+        has_cell |= peeked.id == survey->cell_state_id;
+        below_id = peeked.id;
+        state = peeked.next_state;
+    }
+    return has_cell;
+}
+
 void nbp_survey_begin(nbp_survey *survey, nbp_arena *arena) {
     const PyThreadState *own = PyThreadState_Get();
     survey->threads.arena = arena;
@@ -34,12 +58,14 @@ void nbp_survey_begin(nbp_survey *survey, nbp_arena *arena) {
     survey->can_read_status = nbp_interpreter_status_is_readable();
     survey->gil.start = (uintptr_t)nbp_runtime_state(&survey->gil.size_bytes);
     survey->cell_state_id = own->id;
-    survey->newest_state_id = PyInterpreterState_ThreadHead(own->interp)->id;
+    survey->collector = own;
+    survey->has_gil = nbp_has_gil();
+    nbp_peek *peek = survey->has_gil ? NULL : &survey->peek;
     nbp_threads_lock(); /* for the arena */
-    for (PyThreadState *state = PyInterpreterState_ThreadHead(own->interp); state;
-         state = PyThreadState_Next(state)) {
-        add_thread(survey, state, state->id, (long)state->native_thread_id, false);
-    }
+    int attempts = 0;
+    do {
+        nbp_peek_reset(&survey->peek);
+    } while (!add_earlier_threads(survey, peek) && ++attempts < MOST_LISTINGS);
     nbp_threads_unlock();
 }
 
@@ -99,6 +125,7 @@ static bool read_stack(nbp_survey *survey, nbp_surveyed_thread *thread, int64_t 
     if (peeked.native_id != thread->activity.thread_id) {
         thread->activity = (nbp_thread_activity){.thread_id = peeked.native_id};
     }
+    thread->is_attached = peeked.is_attached;
     if (peeked.is_in_jit) {
         survey->jit_ticks += weight_ticks;
     }
@@ -148,9 +175,9 @@ static void classify(nbp_survey *survey, nbp_surveyed_thread *thread, bool gil_i
     }
     bool took_part = nbp_takes_part(seen);
     nbp_activity_classify(&thread->activity, survey->gil,
-                          seen->holds_gil ? NBP_GIL_IS_ITS_OWN
-                          : gil_is_free   ? NBP_GIL_IS_FREE
-                                          : NBP_GIL_IS_ANOTHERS);
+                          seen->holds_gil || thread->is_attached ? NBP_GIL_IS_ITS_OWN
+                          : gil_is_free                          ? NBP_GIL_IS_FREE
+                                                                 : NBP_GIL_IS_ANOTHERS);
     seen->activity = thread->activity.activity;
     seen->core_share = thread->activity.core_share;
     seen->sleeps = thread->activity.sleeps;
@@ -176,6 +203,9 @@ long nbp_survey_look(nbp_survey *survey, int64_t weight_ticks) {
     nbp_interpreter_status status = survey->can_read_status
                                         ? nbp_interpreter_status_of(survey->interpreter)
                                         : (nbp_interpreter_status){0};
+    if (survey->has_gil || (status.is_collecting && status.collector)) {
+        survey->collector = status.collector;
+    }
     add_new_threads(survey);
     int64_t now_ns = nbp_monotonic_ns();
     long moving = 0;
@@ -186,7 +216,7 @@ long nbp_survey_look(nbp_survey *survey, int64_t weight_ticks) {
         nbp_surveyed_thread *thread = &survey->threads.items[at];
         nbp_sighting *seen = &thread->sighting;
         seen->holds_gil = thread->state == status.gil_holder;
-        seen->collects_garbage = seen->holds_gil && status.is_collecting;
+        seen->collects_garbage = status.is_collecting && thread->state == survey->collector;
         bool is_dormant = thread->still_samples >= SAMPLES_UNTIL_DORMANT && !seen->is_cell_thread &&
                           !seen->holds_gil;
         if ((thread->is_looked_at = !is_dormant || dormant_left)) {

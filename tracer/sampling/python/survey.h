@@ -18,7 +18,7 @@ typedef struct {
         owed_probe_ticks; /* its probes' cost as last seen, and what no sample has had yet */
     uintptr_t position;   /* of its top frame; 0 if that must be read again */
     unsigned still_samples;
-    bool is_looked_at, has_ended;
+    bool is_attached, is_looked_at, has_ended;
 } nbp_surveyed_thread;
 
 typedef struct {
@@ -29,6 +29,8 @@ typedef struct {
 
     PyInterpreterState *interpreter;
     bool can_read_status; /* see nbp_interpreter_status_is_readable */
+    bool has_gil;
+    const void *collector; /* the thread that was last seen to collect garbage */
     nbp_gil_range gil;
     uint64_t cell_state_id, newest_state_id;
     NBP_ARRAY(nbp_surveyed_thread) threads;

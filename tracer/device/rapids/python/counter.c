@@ -2,6 +2,7 @@
  * do warnings and tracebacks. They never raise an error of their own. */
 #include "tracer/device/rapids/python/counter.h"
 
+#include "tracer/cpython/exclusion.h"
 #include "tracer/recording/clock.h"
 #include "tracer/recording/python/sites.h"
 
@@ -28,6 +29,7 @@ static int64_t nanoseconds(double seconds) {
 }
 
 static void count(nbp_rapids_counter *self, PyObject *name, PyObject *reason, nbp_dispatch call) {
+    NBP_EXCLUSIVE_SCOPE();
     call.name = text_of(name);
     call.reason = text_of(reason);
     if (!self->recording || !call.name) {
@@ -202,6 +204,7 @@ static PyObject *counter_fallback_hook(nbp_rapids_counter *self, PyObject *origi
 }
 
 static PyObject *counter_add_sum(nbp_rapids_counter *self, PyObject *arguments) {
+    NBP_EXCLUSIVE_SCOPE();
     nbp_dispatch sum = {0};
     int accelerated;
     long long calls;
