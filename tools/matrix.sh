@@ -21,7 +21,7 @@ test_pair() {
     return
   fi
   parallel_pytest "${@:2}" tests/tracer tests/cpython tests/magics tests/options tests/memory tests/jobs/test_{session,run,as_python,endings,notebook_run}.py \
-    tests/kernel/test_{execute,syntax,requests,output,interrupts}.py tests/native/test_frames.py
+    tests/kernel/test_{execute,syntax,requests,output,interrupts}.py tests/native/test_frames.py tests/workers/test_processes.py
 }
 
 # Takes a version of Python, then arguments for pytest.

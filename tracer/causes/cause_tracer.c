@@ -17,9 +17,10 @@ void nbp_cause_tracer_init(nbp_cause_tracer *tracer, nbp_arena *arena) {
 static void add_moment(nbp_moment_sums *moments, nbp_moment_sum more) {
     uint64_t key = nbp_map_mix(nbp_map_pair(more.frame, more.cause),
                                nbp_map_pair(more.workers.stack, more.workers.activity));
+    key = nbp_map_mix(key, (uintptr_t)more.workers.task);
     nbp_moment_sum *sum = nbp_keyed_item(&moments->sums, &moments->index, key);
     if (sum) {
-        more.busy_ticks = sum->busy_ticks + more.ticks * more.workers.busy;
+        more.busy_ticks += sum->busy_ticks;
         more.ticks += sum->ticks;
         more.samples += sum->samples;
         more.workers.count =
@@ -74,8 +75,12 @@ void nbp_cause_tracer_credit(nbp_cause_tracer *tracer, const nbp_sample *sample,
                           subject->is_anchored,
                           moment.workers,
                           0};
-    if (subject == cell && moment.cause > NBP_MOMENT_LOOP_BLOCKED &&
-        (moment.cause == NBP_MOMENT_AWAIT || cell->is_in_coroutine)) {
+    sum.busy_ticks = sum.ticks * moment.workers.busy;
+    /* An idle loop has no line, so which one awaits the workers is known only from the tasks. */
+    bool awaits_workers =
+        moment.cause == NBP_MOMENT_WORKERS && cell->is_in_selector && !cell->is_anchored;
+    if (subject == cell && (awaits_workers || moment.cause == NBP_MOMENT_AWAIT ||
+                            (moment.cause > NBP_MOMENT_LOOP_BLOCKED && cell->is_in_coroutine))) {
         add_moment(&tracer->undecided, sum);
         return;
     }
@@ -134,8 +139,8 @@ void nbp_cause_tracer_decide(nbp_cause_tracer *tracer, const nbp_suspended_task 
         if (sum.cause == NBP_MOMENT_AWAIT && share_out(tracer, sum, tasks, count)) {
             continue;
         }
-        sum.cause =
-            others_are_ready && sum.cause != NBP_MOMENT_AWAIT ? NBP_MOMENT_LOOP_BLOCKED : sum.cause;
+        bool holds_loop = sum.cause != NBP_MOMENT_AWAIT && sum.cause != NBP_MOMENT_WORKERS;
+        sum.cause = others_are_ready && holds_loop ? NBP_MOMENT_LOOP_BLOCKED : sum.cause;
         sum.frame = sum.is_anchored
                         ? sum.frame
                         : nbp_frame_tree_graft(&tracer->frames, sum.frame, tracer->cell_frame);

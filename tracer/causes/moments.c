@@ -1,5 +1,7 @@
 #include "tracer/causes/moments.h"
 
+#include "tracer/causes/worker_waits.h"
+
 /* Cores in use that no Python thread explains, from which a native pool is taken to be at work. */
 #define NATIVE_POOL_CORES 0.25
 
@@ -68,42 +70,6 @@ static const nbp_sighting *awaited_thread(const nbp_sample *sample, const nbp_si
     return cell;
 }
 
-static bool any_transfers(const nbp_sample *sample) {
-    bool found = false;
-    for (size_t at = 0; at < sample->count; at++) {
-        const nbp_sighting *each = &sample->threads[at];
-        found |= each->activity == NBP_COMPUTES && each->where.is_transferring;
-    }
-    return found;
-}
-
-/* Nothing says whom a wait is for. Inside a pool's library it is taken to be for any worker that is
- * not idle. Elsewhere it takes one that the profile set to work, and a sleep is never for one. */
-static bool waits_for_workers(const nbp_sample *sample, const nbp_sighting *cell,
-                              const nbp_sighting *subject, nbp_worker_wait *wait) {
-    const nbp_worker_sighting *workers = &sample->workers;
-    bool computes = subject->activity == NBP_COMPUTES;
-    bool serves_pool = subject != cell && !subject->where.frame && cell->where.is_in_pool;
-    bool is_in_pool =
-        serves_pool || (!computes && (subject->where.is_in_pool || subject->waits_for_child));
-    bool works = workers->claim == NBP_WORKER_WORKS;
-    *wait = workers->wait;
-    if (workers->has_cluster && is_in_pool && (!works || workers->is_background || !wait->stack)) {
-        *wait = (nbp_worker_wait){.activity = NBP_WORKERS_REMOTE};
-        return true;
-    }
-    bool pickles = computes && subject == cell ? subject->where.is_transferring
-                                               : is_in_pool && !works && any_transfers(sample);
-    if (workers->exist && (pickles || subject->where.is_starting_worker)) {
-        wait->activity = pickles ? NBP_WORKERS_PICKLE : NBP_WORKERS_START;
-        wait->stack = 0;
-        return true;
-    }
-    return is_in_pool ? works || (workers->claim == NBP_WORKER_WAITS && !computes)
-                      : works && !computes && subject->activity != NBP_WAITS_FOR_GIL &&
-                            !workers->is_background && !subject->sleeps;
-}
-
 nbp_moment nbp_moment_of(const nbp_sample *sample, size_t turn) {
     const nbp_sighting *cell = NULL, *holder = NULL;
     bool any_queues = false, own_code_queues = false;
@@ -134,7 +100,7 @@ nbp_moment nbp_moment_of(const nbp_sample *sample, size_t turn) {
                              has_native_pool ? COMPUTES_IN_LIBRARY : WAITS_FOR_LOCK_IN_OWN_CODE)
             : cell;
     nbp_worker_wait wait;
-    bool is_for_workers = waits_for_workers(sample, cell, subject, &wait);
+    bool is_for_workers = nbp_waits_for_workers(sample, cell, subject, &wait);
     nbp_moment_cause cause = subject->where.is_compiling   ? NBP_MOMENT_COMPILE
                              : subject->where.is_importing ? NBP_MOMENT_IMPORT
                              : subject->collects_garbage   ? NBP_MOMENT_GC

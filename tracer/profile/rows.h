@@ -78,6 +78,7 @@ typedef struct {
     /* Of "workers" alone. `activity` is NULL while they ran their tasks, or else "start", "pickle",
      * or "straggler" while one ran on after the others. */
     const char *activity;
+    const char *task; /* of one outside own code: the function that it was in, or its program */
     int64_t workers, worker_ns; /* how many there were, and their time at work meanwhile */
 } nbp_moment_row;
 

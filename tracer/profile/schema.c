@@ -77,6 +77,7 @@ static const nbp_field moments[] = {
     SUM(nbp_moment_row, ns),
     SUM(nbp_moment_row, samples),
     MAYBE_NAME(nbp_moment_row, activity),
+    MAYBE_NAME(nbp_moment_row, task),
     NUMBER(nbp_moment_row, workers, MAXIMUM),
     SUM(nbp_moment_row, worker_ns),
     {0},

@@ -13,6 +13,7 @@ typedef enum {
     NBP_ROLE_IDLES_LOOP,   /* when it waits at the top of the stack, an event loop is idle */
     NBP_ROLE_PASSES_ITEMS, /* a progress bar: what matters is the iterator that it wraps */
     NBP_ROLE_LAUNCHES,     /* it only starts a thread's or a program's real work */
+    NBP_ROLE_RUNS_TASK,    /* for a pool, in whichever thread or process it chose */
     /* The rest are parts of libraries that run worker processes. */
     NBP_ROLE_POOLS,
     NBP_ROLE_STARTS_WORKER,

@@ -15,6 +15,7 @@ typedef struct {
     bool is_compiling, is_importing, is_in_coroutine, is_in_selector;
     /* Below its own code, it is in a library that runs workers; and in which part of that. */
     bool is_in_pool, is_starting_worker, is_transferring;
+    bool runs_task; /* of a pool, which then needs no process for it */
 } nbp_whereabouts;
 
 typedef struct {
@@ -44,7 +45,8 @@ typedef enum {
 
 /* What a wait for workers is for. */
 typedef struct {
-    uint32_t stack; /* the awaited worker's, as a frame of the workers' log; 0 without own code */
+    uint32_t stack;   /* the awaited worker's, as a frame of the workers' log; 0 without own code */
+    const char *task; /* without a stack: the library function that it is in, or its program */
     nbp_worker_activity activity;
     uint32_t count, busy; /* the workers of its pool, and those of them that are at work */
 } nbp_worker_wait;
@@ -54,6 +56,7 @@ typedef struct {
     nbp_worker_wait wait;
     nbp_worker_claim claim;
     bool is_background; /* the awaited one has been at work since before the profile */
+    bool have_run;      /* some worker has, during the profile */
     bool exist, has_cluster;
 } nbp_worker_sighting;
 

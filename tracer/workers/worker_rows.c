@@ -156,16 +156,19 @@ static int64_t graft(grafter *self, int64_t waiter, uint32_t number, uint32_t ca
 
 /* What the workers of a cluster did over the whole run. */
 typedef struct {
-    int64_t *stack_ns; /* by blamed frame */
+    int64_t *stack_ns; /* by blamed frame. After the frames, by code, for stacks without own code */
     int64_t all_ns, busy_ns, count;
 } cluster_work;
 
 static cluster_work cluster_work_of(const nbp_worker_log *log) {
-    cluster_work work = {.stack_ns = calloc(log->frames.count + 1, sizeof *work.stack_ns)};
+    cluster_work work = {
+        .stack_ns = calloc(log->frames.count + log->codes.count + 1, sizeof *work.stack_ns)};
     for (size_t at = 0; work.stack_ns && at < log->times.count; at++) {
         const nbp_worker_time *time = &log->times.items[at];
         if (log->processes.items[time->process - 1].host) {
-            work.stack_ns[nbp_worker_frame_at(log, time->frame)->blamed] += time->ns;
+            const nbp_worker_frame *frame = nbp_worker_frame_at(log, time->frame);
+            work.stack_ns[frame->blamed ? frame->blamed : log->frames.count + frame->code] +=
+                time->ns;
             work.all_ns += time->ns;
         }
     }
@@ -181,20 +184,26 @@ static cluster_work cluster_work_of(const nbp_worker_log *log) {
 static void divide_among_cluster(grafter *self, size_t index, const cluster_work *work,
                                  int64_t all_waits_ns) {
     enum {
-        FINEST_PART = 1000
+        FINEST_PART = 500
     };
     nbp_profile *profile = self->profile;
     nbp_moment_row whole = profile->moments.items[index], rest = whole;
     double busy = (double)work->busy_ns / (double)nbp_larger(all_waits_ns, 1);
     busy = busy < (double)work->count ? busy : (double)work->count;
     rest.workers = work->count ? work->count : NBP_NONE;
-    for (uint32_t stack = 1; stack <= self->results->log->frames.count; stack++) {
+    const nbp_worker_log *log = self->results->log;
+    for (uint32_t stack = 1; stack <= log->frames.count + log->codes.count; stack++) {
         if (work->stack_ns[stack] <= work->all_ns / FINEST_PART) {
             continue;
         }
         double part = (double)work->stack_ns[stack] / (double)work->all_ns;
         nbp_moment_row each = rest, *added = nbp_profile_add(profile, moments);
-        each.frame = graft(self, whole.frame, stack, 0);
+        if (stack <= log->frames.count) {
+            each.frame = graft(self, whole.frame, stack, 0);
+        } else {
+            each.task =
+                nbp_profile_keep(profile, log->codes.items[stack - log->frames.count - 1].name);
+        }
         each.ns = (int64_t)((double)whole.ns * part);
         each.samples = (int64_t)((double)whole.samples * part);
         each.worker_ns = (int64_t)((double)each.ns * busy);
@@ -231,7 +240,8 @@ bool nbp_worker_rows_add_moments(nbp_profile *profile, const nbp_worker_results 
             nbp_moment_row *row = &profile->moments.items[at];
             row->frame = graft(&self, row->frame, wait->stack, 0);
             row->activity = nbp_profile_keep(profile, activities[wait->activity]);
-            row->workers = wait->count;
+            row->task = nbp_profile_keep(profile, wait->task);
+            row->workers = wait->count ? wait->count : NBP_NONE;
             row->worker_ns = (int64_t)((double)sums[at].busy_ticks * ns_per_tick);
         }
     }

@@ -60,16 +60,26 @@ static const rule rules[] = {
      .advice = "The loop stands still while its " NBP_CODE(
          "DataLoader") " loads each batch. Set " NBP_CODE("num_workers") ", so that other "
                                                                          "processes load ahead."},
+    {OF(WORKERS), .library = "*/torch/*", .is_for_callers = true, .sign = nbp_workers_start,
+     .advice = "A " NBP_CODE("DataLoader") " starts new workers for each epoch. Set " NBP_CODE(
+         "persistent_workers=True") "."},
+    {OF(WORKERS), .library = "*/joblib/*", .is_for_callers = true, .sign = nbp_workers_start,
+     .advice = "joblib keeps its workers for the next call. Profile again to see the rest."},
     {OF(WORKERS), .sign = nbp_workers_start,
-     .advice = "Starting the workers takes longer than their work. Keep one pool and use it again. "
-               "For a " NBP_CODE("DataLoader") ", set " NBP_CODE("persistent_workers=True") "."},
+     .advice = "Starting the workers takes longer than their work. Start fewer, and use them "
+               "again: keep one pool, or give one command many files."},
     {OF(WORKERS), .sign = nbp_workers_pickle,
-     .advice = "Moving the data takes longer than the work. Send the workers less, such as an "
-               "index or a file's name, and return less."},
+     .advice =
+         "Sending tasks and results takes longer than the work. Send less, such as an index "
+         "or a file's name, and return less. Send many small tasks in batches, as with " NBP_CODE(
+             "chunksize") "."},
     {OF(BLOCKED) | OF(WORKERS), .library = "*/torch/*", .is_for_callers = true,
      .sign = nbp_loader_waits,
      .advice = "The " NBP_CODE("DataLoader") " cannot keep up with the loop. Raise " NBP_CODE(
          "num_workers") " if cores are free, or make each item cheaper to load."},
+    {OF(BLOCKED), .library = "*/distributed/*", .sign = nbp_has_no_workers,
+     .advice = "The work is on a dask cluster. Pass its client to " NBP_CODE(
+         "--cluster") " to see what the workers do."},
     {OF(WORKERS), .sign = nbp_worker_straggles,
      .advice = "The other workers wait for the last one. Split the work into smaller tasks, as "
                "with " NBP_CODE("chunksize=1") ", and start the longest first."},

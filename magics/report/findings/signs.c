@@ -262,6 +262,10 @@ SIGN(nbp_workers_pickle) {
     return wait_of(evidence).pickling_ns > wait_of(evidence).ns / 2;
 }
 
+SIGN(nbp_has_no_workers) {
+    return !evidence->costs->worker_waits.count;
+}
+
 SIGN(nbp_worker_straggles) {
     return wait_of(evidence).straggling_ns > wait_of(evidence).ns / 2;
 }

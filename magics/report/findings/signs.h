@@ -32,6 +32,8 @@ nbp_sign nbp_mostly_blocked;
 nbp_sign nbp_loader_waits, nbp_loader_loads;
 /* A good part of a wait for workers went to starting them, to pickling, or to the last of them. */
 nbp_sign nbp_workers_start, nbp_workers_pickle, nbp_worker_straggles;
+/* No line waited for a worker that was measured. */
+nbp_sign nbp_has_no_workers;
 /* The host read results back in each pass of a loop, and the device often had no work. */
 nbp_sign nbp_syncs_each_pass;
 nbp_sign nbp_device_mostly_copies, nbp_device_is_busy;

@@ -3,7 +3,9 @@
 #include <stdlib.h>
 
 #include "base/keyed.h"
+#include "magics/report/format/locations.h"
 #include "magics/report/format/units.h"
+#include "magics/report/writers/writer.h"
 #include "tracer/profile/line_index.h"
 
 static const nbp_frame_row *waiter_of(const nbp_profile *profile, const nbp_frame_row *frame) {
@@ -52,12 +54,16 @@ bool nbp_line_waits_build(nbp_line_waits *waits, const nbp_profile *profile) {
         }
         wait->waiter = waiter;
         add_moment(wait, moment);
-        if (frame != waiter) {
-            uint64_t key = nbp_map_mix(key_of(waiter), key_of(frame));
-            int64_t ns = nbp_plus((int64_t)nbp_map_get(&line_ns, key), moment->ns);
-            ok = nbp_map_put(&line_ns, key, (uint64_t)ns);
-            wait->hottest = ns > wait->hottest_ns ? frame : wait->hottest;
-            wait->hottest_ns = nbp_larger(wait->hottest_ns, ns);
+        uint64_t key =
+            nbp_map_mix(key_of(waiter), frame != waiter ? key_of(frame) : (uintptr_t)moment->task);
+        int64_t ns = nbp_plus((int64_t)nbp_map_get(&line_ns, key), moment->ns);
+        ok = nbp_map_put(&line_ns, key, (uint64_t)ns);
+        if (frame != waiter && ns > wait->hottest_ns) {
+            wait->hottest = frame;
+            wait->hottest_ns = ns;
+        } else if (frame == waiter && moment->task && ns > wait->task_ns) {
+            wait->task = moment->task;
+            wait->task_ns = ns;
         }
     }
     if (waits->count) {
@@ -93,6 +99,11 @@ void nbp_describe_line_wait(nbp_text *text, const nbp_line_wait *wait) {
         nbp_text_format(text, " %s worker%s %s busy.", nbp_as_count(wait->workers).text,
                         wait->workers == 1 ? " was" : "s were",
                         nbp_as_share(each_ns < wait->ns ? each_ns : wait->ns, wait->ns).text);
+    }
+    if (wait->task_ns > nbp_larger(wait->ns / 10, wait->hottest_ns)) {
+        nbp_text_format(text, " " NBP_CODE("%s") " took %s of the wait.",
+                        nbp_short_name(wait->task).text,
+                        nbp_as_share(wait->task_ns, wait->ns).text);
     }
     add_part(text, "Starting workers took", wait->starting_ns, wait, "");
     add_part(text, "Pickling and sending took", wait->pickling_ns, wait, "");

@@ -11,6 +11,8 @@ typedef struct {
     int64_t workers, worker_ns;
     const nbp_frame_row *hottest; /* of the workers' own lines, or NULL */
     int64_t hottest_ns;
+    const char *task; /* the hottest function or program outside own code, or NULL */
+    int64_t task_ns;
 } nbp_line_wait;
 
 typedef NBP_ARRAY(nbp_line_wait) nbp_line_waits;

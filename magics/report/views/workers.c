@@ -54,11 +54,12 @@ void nbp_write_workers(nbp_writer *writer, const nbp_totals *totals) {
         notable++;
     }
     /* An idle pool's housekeeping is not worth a table. */
-    int64_t sum_ns = 0;
+    int64_t sum_ns = 0, most_cpu_ns = 0;
     for (size_t at = 0; at < profile->workers.count; at++) {
         sum_ns = nbp_plus(sum_ns, work_ns(profile, at));
+        most_cpu_ns = nbp_larger(most_cpu_ns, profile->workers.items[at].cpu_ns);
     }
-    if (profile->workers.count && (notable || sum_ns > totals->run_ns / 10)) {
+    if (profile->workers.count && (notable || most_cpu_ns > totals->run_ns / 10)) {
         nbp_listing listing = {
             profile->workers.count, USUAL_WORKERS, "worker", false, work_ns, add_worker};
         nbp_sheet sheet = {

@@ -11,7 +11,7 @@ from typing import Any
 from nbprof._core.workers import Watch
 from nbprof._sources import _origins
 
-_TIMEOUT_SECONDS = 30
+_TIMEOUT_SECONDS = 15
 _MOST_NAMED = 3
 
 _watches: dict[str, Watch] = {}  # in a worker, one for each profile
@@ -37,8 +37,10 @@ def _stop_in_worker(key: str) -> str | None:
 
 
 def _reason(error: BaseException) -> str:
-    if isinstance(error, ModuleNotFoundError) and "nbprof" in str(error):
+    if "ModuleNotFoundError" in repr(error) and "nbprof" in str(error):  # dask may pass on only its text
         return "nbprof is missing there, or is an earlier release"
+    if isinstance(error, TimeoutError):
+        return f"no answer in {_TIMEOUT_SECONDS} seconds"
     return f"{type(error).__name__}: {error}"[:200]
 
 
@@ -65,10 +67,19 @@ class Cluster:
 
     def _run(self, function: Callable[..., Any], *arguments: Any) -> dict[str, Any]:
         """Each worker's answer or exception. If the scheduler fails, there is a note and no answer."""
+        import asyncio  # dask has imported it, and a profile without a cluster should not
+
+        async def ask(address: str) -> Any:
+            answers = self._client.run(function, *arguments, workers=[address], on_error="return")
+            return (await asyncio.wait_for(answers, _TIMEOUT_SECONDS)).get(address)
+
+        async def ask_all() -> dict[str, Any]:
+            """Each on its own, so that one that hangs does not cost the others' answers."""
+            addresses = list(await asyncio.wait_for(self._client.nthreads(), _TIMEOUT_SECONDS))
+            return dict(zip(addresses, await asyncio.gather(*map(ask, addresses), return_exceptions=True), strict=True))
+
         try:
-            answers: dict[str, Any] = self._client.sync(
-                self._client.run, function, *arguments, on_error="return", callback_timeout=_TIMEOUT_SECONDS
-            )
+            answers: dict[str, Any] = self._client.sync(ask_all)
         except Exception as error:  # dask has no class of its own for a lost connection
             self._note(f"The cluster was not measured, because it did not answer ({_reason(error)}).")
             self._hosts.clear()
@@ -108,6 +119,8 @@ class Cluster:
             try:
                 if isinstance(log, str):
                     self._watch.add_log(log, host, self._start_ns)
+                elif isinstance(log, TimeoutError):
+                    failures[address] = _reason(log)
                 else:
                     failures[address] = "died or left during the profile"
             except ValueError as error:

@@ -185,6 +185,10 @@ nbp_whereabouts nbp_stack_reader_whereabouts(nbp_stack_reader *reader, nbp_frame
             where.is_in_coroutine |= code->is_coroutine;
             where.is_in_pool = where.is_starting_worker = where.is_transferring = false;
         }
+        if (code->role == NBP_ROLE_RUNS_TASK) {
+            where.runs_task = true;
+            where.is_in_pool = false;
+        }
         where.is_in_pool |= nbp_role_is_of_pool(code->role);
         where.is_starting_worker |= code->role == NBP_ROLE_STARTS_WORKER;
         where.is_transferring |= code->role == NBP_ROLE_TRANSFERS;

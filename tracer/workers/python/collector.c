@@ -39,9 +39,22 @@ static void stop(void *state, int64_t now_ticks) {
     nbp_watch_stop(self->watch, (int64_t)(run_ticks * nbp_ns_per_tick()));
 }
 
+/* Then no line's 0 would be true. */
+static bool is_all_forbidden(nbp_watch *watch) {
+    pthread_mutex_lock(&watch->lock);
+    bool is_any = false;
+    for (size_t at = 0; !watch->log.times.count && at < watch->log.processes.count; at++) {
+        is_any |=
+            watch->log.processes.items[at].is_forbidden && watch->log.processes.items[at].cpu_ns;
+    }
+    pthread_mutex_unlock(&watch->lock);
+    return is_any;
+}
+
 static bool gather(void *state, nbp_publication *publication) {
     const collector *self = state;
-    if (self->watch->tools.reads_stacks && !self->recording->cannot_peek) {
+    if (self->watch->tools.reads_stacks && !self->recording->cannot_peek &&
+        !is_all_forbidden(self->watch)) {
         nbp_site_figures_declare(&publication->figures, NBP_FIGURE_WORKER);
     }
     return true;

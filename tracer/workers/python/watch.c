@@ -10,6 +10,7 @@ enum {
     READINGS_PER_SAMPLE = 16,
     REST_PER_LISTING = 50, /* the next listing waits this many times as long as the last one took */
     MOST_UNLISTED_NS = 250000000,
+    LEAST_STRAGGLING_NS = 30000000, /* between short tasks, too, one worker is often alone */
 };
 
 nbp_watch *nbp_watch_new(bool is_wanted, size_t most_spans) {
@@ -74,6 +75,12 @@ static void add_worker(void *context, int id) {
     }
     if (nbp_worker_begin(worker, &watch->tools, id, watch->is_running, found->since_ns)) {
         nbp_map_put(&watch->is_watched, (uint64_t)id, 1);
+        /* The cell waits for this before its start. One thread's state tells what a process without
+         * others is doing, so that one can be left to the sampler. */
+        bool is_urgent = watch->is_running || worker->status.thread_count > 1;
+        if (is_urgent && watch->first_readings++ < READINGS_PER_SAMPLE) {
+            nbp_worker_read_first(worker, &watch->tools);
+        }
     } else {
         watch->workers.count--;
     }
@@ -88,6 +95,7 @@ static void find_workers(nbp_watch *watch, int64_t since_ns) {
         nbp_map_put(&watch->is_watched, (uint64_t)watch->workers.items[at].id, 1);
     }
     listing found = {watch, since_ns};
+    watch->first_readings = 0;
     nbp_children_visit(watch->owner_id, add_worker, &found);
     for (size_t at = 0; at < watch->workers.count; at++) { /* which grows meanwhile */
         nbp_worker *worker = &watch->workers.items[at];
@@ -157,7 +165,9 @@ static void look_in_turn(nbp_watch *watch, int64_t now_ns) {
     for (size_t step = 0; step < Py_MIN(count, LOOKS_PER_SAMPLE) && readings < READINGS_PER_SAMPLE;
          step++) {
         watch->next = (watch->next + 1) % count;
-        readings += nbp_worker_look(&watch->workers.items[watch->next], &watch->tools, now_ns);
+        nbp_worker *worker = &watch->workers.items[watch->next];
+        readings += nbp_worker_look(worker, &watch->tools, now_ns);
+        watch->have_run |= worker->cpu_ns > worker->earlier_cpu_ns && !worker->is_helper;
     }
     drop_ended(watch);
 }
@@ -184,12 +194,23 @@ static const nbp_worker *awaited_worker(nbp_watch *watch) {
     return NULL;
 }
 
-static nbp_worker_sighting sum_up(nbp_watch *watch, uint32_t cell_frame) {
-    nbp_worker_sighting seen = {.exist = watch->workers.count, .has_cluster = watch->has_cluster};
+/* `alone` is the only one of its pool that is at work, or NULL. */
+static bool straggles(nbp_watch *watch, const nbp_worker *alone, int64_t now_ns) {
+    if (!alone || alone->id != watch->alone_id) {
+        watch->alone_id = alone ? alone->id : 0;
+        watch->alone_since_ns = now_ns;
+    }
+    return now_ns - watch->alone_since_ns >= LEAST_STRAGGLING_NS;
+}
+
+static nbp_worker_sighting sum_up(nbp_watch *watch, uint32_t cell_frame, int64_t now_ns) {
+    nbp_worker_sighting seen = {
+        .exist = true, .have_run = watch->have_run, .has_cluster = watch->has_cluster};
     watch->most_busy = cell_frame == watch->cell_frame ? watch->most_busy : 0;
     watch->cell_frame = cell_frame;
     const nbp_worker *awaited = awaited_worker(watch);
     if (!awaited) {
+        watch->alone_id = 0;
         return seen;
     }
     for (size_t at = 0; at < watch->workers.count; at++) {
@@ -203,10 +224,13 @@ static nbp_worker_sighting sum_up(nbp_watch *watch, uint32_t cell_frame) {
     seen.claim = awaited->claim;
     seen.is_background = awaited->is_background;
     seen.wait.stack = awaited->blamed;
+    seen.wait.task = awaited->task;
     seen.wait.activity = awaited->activity;
     watch->most_busy = Py_MAX(watch->most_busy, seen.wait.busy);
     seen.wait.count = Py_MAX(Py_MAX(seen.wait.count, watch->most_busy), 1);
-    if (seen.wait.activity == NBP_WORKERS_RUN && seen.wait.busy == 1 && watch->most_busy > 1) {
+    bool is_alone =
+        seen.wait.activity == NBP_WORKERS_RUN && seen.wait.busy == 1 && seen.wait.count > 1;
+    if (straggles(watch, is_alone ? awaited : NULL, now_ns)) {
         seen.wait.activity = NBP_WORKERS_STRAGGLE;
     }
     return seen;
@@ -216,13 +240,14 @@ nbp_worker_sighting nbp_watch_look(void *context, uint32_t cell_frame) {
     nbp_watch *watch = context;
     pthread_mutex_lock(&watch->lock);
     int64_t now_ns = nbp_monotonic_ns() - watch->start_ns;
+    nbp_worker_sighting seen = {.has_cluster = watch->has_cluster};
     if (watch->workers.count || nbp_children_exist()) {
         look_in_turn(watch, now_ns);
         find_new_workers(watch, now_ns);
+        seen = sum_up(watch, cell_frame, now_ns);
     } else {
         watch->checked_ns = now_ns;
     }
-    nbp_worker_sighting seen = sum_up(watch, cell_frame);
     pthread_mutex_unlock(&watch->lock);
     return seen;
 }

@@ -25,7 +25,10 @@ typedef struct {
     NBP_ARRAY(nbp_worker) workers;
     nbp_map is_watched;     /* by process id */
     NBP_ARRAY(int) ignored; /* ids of processes that are measured in another way */
-    size_t next, turn;
+    size_t next, turn, first_readings;
+    bool have_run;
+    int alone_id;
+    int64_t alone_since_ns;
     int64_t start_ns, checked_ns, listed_ns, next_listing_ns;
     long newest_id;
     int64_t reaped_cpu_ns; /* as of the start, plus that of the watched processes that have ended */

@@ -9,6 +9,7 @@ enum {
     LOOKS_PER_PEAK = 16,
     /* A program may load Python at any time, as one that embeds it does. */
     EAGER_LOOKS = 8,
+    NOT_READ = -1,
 };
 
 static nbp_worker_process *row_of(const nbp_worker *worker, const nbp_worker_tools *tools) {
@@ -26,6 +27,10 @@ static void read_command(nbp_worker *worker, nbp_worker_tools *tools) {
         bool is_digit = *at >= '0' && *at <= '9'; /* as of a pipe's number, or a worker's */
         worker->pool = is_digit ? worker->pool : nbp_map_mix(worker->pool, (unsigned char)*at);
     }
+    worker->is_helper = strstr(command, ".resource_tracker import main");
+    command[strcspn(command, " ")] = '\0';
+    const char *slash = strrchr(command, '/');
+    worker->program = nbp_worker_log_keep(tools->reader.log, slash ? slash + 1 : command);
 }
 
 static void find_python(nbp_worker *worker, nbp_worker_tools *tools) {
@@ -76,6 +81,15 @@ static nbp_worker_claim claim_of(const nbp_worker_thread *thread, const nbp_work
     return frame->under_way & NBP_IN_POOL ? NBP_WORKER_WAITS : NBP_WORKER_WORKS;
 }
 
+/* While a task runs, a pool's other threads mostly queue for the GIL, which looks like work. */
+static bool has_work(const nbp_worker *worker, const nbp_worker_thread *thread,
+                     const nbp_worker_log *log) {
+    bool keeps_house = thread->is_of_pool && !thread->runs_task &&
+                       !nbp_worker_frame_at(log, thread->frame)->blamed;
+    return thread->frame && !worker->is_helper && !(keeps_house && worker->runs_task) &&
+           claim_of(thread, log) != NBP_WORKER_IDLES;
+}
+
 /* A look stands for the time that is nearer to it than to any other. */
 static void credit(nbp_worker *worker, nbp_worker_tools *tools, int64_t until_ns) {
     nbp_worker_log *log = tools->reader.log;
@@ -85,7 +99,7 @@ static void credit(nbp_worker *worker, nbp_worker_tools *tools, int64_t until_ns
     }
     for (size_t at = 0; at < worker->python.threads.count; at++) {
         nbp_worker_thread *thread = &worker->python.threads.items[at];
-        if (thread->frame && claim_of(thread, log) != NBP_WORKER_IDLES) {
+        if (has_work(worker, thread, log)) {
             nbp_worker_log_time(log, worker->row, thread->frame, ns);
             thread->span = nbp_worker_log_span(
                 log, thread->span,
@@ -106,23 +120,37 @@ static void read_state(const nbp_worker *worker, nbp_worker_thread *thread) {
     }
 }
 
+/* Of two threads with one claim, a task's comes before one that only keeps house, as dask's do. */
+static int rank_of(nbp_worker_claim claim, const nbp_worker_thread *thread,
+                   const nbp_worker_frame *frame) {
+    int role = frame->blamed ? 2 : thread->runs_task;
+    return claim == NBP_WORKER_IDLES ? 0 : (int)claim * 3 + role;
+}
+
 static void read_threads(nbp_worker *worker, const nbp_worker_log *log) {
     bool is_starting = worker->status.is_runnable && !worker->python.threads.count;
     worker->claim = is_starting ? NBP_WORKER_WORKS : NBP_WORKER_IDLES;
-    worker->activity = NBP_WORKERS_START;
+    worker->activity = is_starting ? NBP_WORKERS_START : NBP_WORKERS_RUN;
     size_t count = worker->python.threads.count;
+    int best = 0;
+    worker->runs_task = false;
     for (size_t step = 0; step < count; step++) {
         nbp_worker_thread *thread = &worker->python.threads.items[(worker->looks + step) % count];
         read_state(worker, thread);
         nbp_worker_claim claim = claim_of(thread, log);
-        if (claim > worker->claim) {
-            const nbp_worker_frame *frame = nbp_worker_frame_at(log, thread->frame);
+        const nbp_worker_frame *frame = nbp_worker_frame_at(log, thread->frame);
+        if (rank_of(claim, thread, frame) > best) {
+            best = rank_of(claim, thread, frame);
             bool transfers = frame->under_way & NBP_IN_TRANSFER && claim == NBP_WORKER_WORKS;
             worker->claim = claim;
+            worker->runs_task = thread->runs_task;
             worker->blamed = frame->blamed;
             worker->activity = !thread->frame || frame->under_way & NBP_IN_START ? NBP_WORKERS_START
                                : transfers ? NBP_WORKERS_PICKLE
                                            : NBP_WORKERS_RUN;
+            bool is_in_library = worker->activity == NBP_WORKERS_RUN && !frame->blamed;
+            const char *name = is_in_library ? nbp_worker_code_of(log, thread->frame)->name : NULL;
+            worker->task = name && *name != '<' ? name : NULL;
         }
     }
 }
@@ -131,7 +159,7 @@ static void read_threads(nbp_worker *worker, const nbp_worker_log *log) {
 static void read_peak(const nbp_worker *worker, const nbp_worker_tools *tools) {
     int64_t peak_bytes = nbp_process_peak_bytes(worker->id);
     nbp_worker_process *row = row_of(worker, tools);
-    if (peak_bytes > worker->earlier_peak_bytes) {
+    if (worker->earlier_peak_bytes != NOT_READ && peak_bytes > worker->earlier_peak_bytes) {
         row->peak_bytes = Py_MAX(row->peak_bytes, peak_bytes);
     }
 }
@@ -141,6 +169,9 @@ static void read_process(nbp_worker *worker, nbp_worker_tools *tools, bool uses_
     bool is_due = looks <= EAGER_LOOKS || !(looks & (looks - 1));
     nbp_worker_process *row = row_of(worker, tools);
     row->peak_bytes = Py_MAX(row->peak_bytes, worker->status.resident_bytes);
+    if (worker->earlier_peak_bytes == NOT_READ) {
+        worker->earlier_peak_bytes = nbp_process_peak_bytes(worker->id);
+    }
     if (looks <= 2) {
         read_command(worker, tools);
     }
@@ -154,6 +185,7 @@ static void read_process(nbp_worker *worker, nbp_worker_tools *tools, bool uses_
         read_peak(worker, tools);
     }
     worker->blamed = 0;
+    worker->task = NULL;
     if (worker->is_readable && tools->reads_stacks) {
         errno = 0;
         worker->is_readable = nbp_worker_reader_read(&tools->reader, &worker->python);
@@ -165,6 +197,10 @@ static void read_process(nbp_worker *worker, nbp_worker_tools *tools, bool uses_
                         : row->is_new ? NBP_WORKER_WAITS
                                       : NBP_WORKER_IDLES;
         worker->activity = NBP_WORKERS_RUN;
+        worker->task = row->runs_this_python || row->is_forbidden ? NULL : worker->program;
+    }
+    if (worker->is_helper) {
+        worker->claim = NBP_WORKER_IDLES;
     }
     /* multiprocessing starts this helper even for a pool of threads, and nothing waits for it. */
     if (strstr(row->command, ".resource_tracker import main")) {
@@ -187,17 +223,18 @@ bool nbp_worker_begin(nbp_worker *worker, nbp_worker_tools *tools, int id, bool 
     if (!is_new) {
         worker->earlier_cpu_ns = worker->cpu_ns;
         worker->earlier_reaped_cpu_ns = worker->status.reaped_cpu_ns;
-        worker->earlier_peak_bytes = nbp_process_peak_bytes(id);
+        worker->earlier_peak_bytes = NOT_READ;
     }
     worker->row = nbp_worker_log_process(
         tools->reader.log, (nbp_worker_process){.command = "",
                                                 .id = id,
                                                 .cpu_ns = worker->cpu_ns - worker->earlier_cpu_ns,
                                                 .is_new = is_new});
-    if (worker->row) {
-        read_process(worker, tools, false);
-    }
     return worker->row;
+}
+
+void nbp_worker_read_first(nbp_worker *worker, nbp_worker_tools *tools) {
+    read_process(worker, tools, false);
 }
 
 static void forget_program(nbp_worker *worker) {
@@ -213,7 +250,7 @@ bool nbp_worker_look(nbp_worker *worker, nbp_worker_tools *tools, int64_t now_ns
     worker->looked_ns = now_ns;
     int64_t used_ns = cpu_ns - worker->cpu_ns;
     /* The clock of a process that is on a core may lag by a tick of the scheduler. */
-    if (!used_ns && !worker->status.is_runnable) {
+    if (!used_ns && !worker->status.is_runnable && worker->program) {
         return false;
     }
     nbp_process_status status;
@@ -230,12 +267,18 @@ bool nbp_worker_look(nbp_worker *worker, nbp_worker_tools *tools, int64_t now_ns
         forget_program(worker);
         worker->status.is_runnable = !status.has_ended;
         worker->status.has_ended = status.has_ended;
+        if (!worker->program) {
+            read_command(worker, tools);
+        }
         return true;
     }
     if (status.program != worker->status.program) {
         forget_program(worker);
         row->peak_bytes = worker->status.is_fork && !status.is_fork ? 0 : row->peak_bytes;
     }
+    /* One that slept at the start, and has run before its first reading, was woken by the profile.
+     */
+    worker->is_background &= worker->program || !used_ns || worker->status.is_runnable;
     worker->status = status;
     read_process(worker, tools, used_ns > interval_ns / 4);
     return true;
@@ -249,6 +292,9 @@ void nbp_worker_finish(nbp_worker *worker, nbp_worker_tools *tools, int64_t end_
     if (!worker->has_ended && cpu_ns > worker->earlier_cpu_ns) {
         row->cpu_ns = cpu_ns - worker->earlier_cpu_ns;
         read_peak(worker, tools);
+        if (!worker->program) {
+            read_command(worker, tools);
+        }
     }
     forget_program(worker);
 }

@@ -22,8 +22,11 @@ typedef struct {
     uint32_t row; /* its process in the log */
     nbp_process_status status;
     uint64_t pool; /* equal for the workers of one pool: they have one parent and one command */
+    const char *program; /* its name, without folder and arguments. NULL until it is first read */
     nbp_worker_python python;
     bool is_readable, awaits_fork_point, has_ended;
+    bool is_helper; /* a resource tracker. Even a pool of threads starts one, and nothing waits for
+                       it */
     bool may_have_forked; /* it has run since its children were last listed */
     bool is_background;   /* it was at work before the profile, and has been ever since */
     unsigned looks;       /* that found it moved, since its last exec */
@@ -34,11 +37,16 @@ typedef struct {
     nbp_worker_claim claim;
     nbp_worker_activity activity;
     uint32_t blamed;
+    bool runs_task;
+    const char *task; /* as in nbp_worker_wait */
 } nbp_worker;
 
-/* Its time counts from `since_ns`. Returns false if it is gone, or if the log is full. */
+/* Its time counts from `since_ns`. Returns false if it is gone, or if the log is full. This only
+ * notes where it stands. The rest is read by nbp_worker_read_first, or else by the first look. */
 bool nbp_worker_begin(nbp_worker *worker, nbp_worker_tools *tools, int id, bool is_new,
                       int64_t since_ns);
+
+void nbp_worker_read_first(nbp_worker *worker, nbp_worker_tools *tools);
 
 /* Returns whether it had run since the last look. If not, the look took next to no time. */
 bool nbp_worker_look(nbp_worker *worker, nbp_worker_tools *tools, int64_t now_ns);

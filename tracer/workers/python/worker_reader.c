@@ -72,7 +72,10 @@ static void find_codes(nbp_worker_reader *reader, reading *read, const nbp_worke
 
 static void remember(nbp_worker_thread *thread, const reading *read) {
     thread->known.count = 0;
+    thread->runs_task = thread->is_of_pool = false;
     for (const nbp_known_frame *frame = read->first; frame < read->end; frame++) {
+        thread->is_of_pool |= nbp_role_is_of_pool(frame->code->role);
+        thread->runs_task |= frame->code->role == NBP_ROLE_RUNS_TASK;
         nbp_known_frame *kept = nbp_array_push(&thread->known);
         if (!kept) {
             return;
@@ -90,6 +93,7 @@ static void drop_launcher(reading *read) {
            (read->first->code->role == NBP_ROLE_LAUNCHES ||
             read->first->code->role == NBP_ROLE_RUNS_WORKER ||
             read->first->code->role == NBP_ROLE_POOLS ||
+            read->first->code->role == NBP_ROLE_RUNS_TASK ||
             read->first->code->origin == NBP_ORIGIN_MACHINERY)) {
         read->first++;
     }
@@ -110,7 +114,7 @@ static uint32_t logged_code(nbp_worker_log *log, nbp_code_info *code) {
 }
 
 static uint32_t under_way_in(const nbp_code_info *code, const nbp_worker_frame *parent) {
-    if (nbp_code_is_own(code)) {
+    if (nbp_code_is_own(code) || code->role == NBP_ROLE_RUNS_TASK) {
         return parent->under_way & NBP_IN_START;
     }
     return parent->under_way | (nbp_role_is_of_pool(code->role) ? NBP_IN_POOL : 0) |

@@ -26,6 +26,7 @@ typedef struct {
     long id;
     uint32_t frame;                   /* in the log; 0 while it has no frame of its own */
     bool has_moved;                   /* since the reading before */
+    bool is_of_pool, runs_task;       /* by the roles on its stack */
     bool is_listed;                   /* by the latest reading */
     NBP_ARRAY(nbp_known_frame) known; /* its latest whole stack, outermost first */
     uintptr_t position;
