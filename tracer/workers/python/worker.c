@@ -202,10 +202,6 @@ static void read_process(nbp_worker *worker, nbp_worker_tools *tools, bool uses_
     if (worker->is_helper) {
         worker->claim = NBP_WORKER_IDLES;
     }
-    /* multiprocessing starts this helper even for a pool of threads, and nothing waits for it. */
-    if (strstr(row->command, ".resource_tracker import main")) {
-        worker->claim = NBP_WORKER_IDLES;
-    }
     worker->is_background &= worker->claim != NBP_WORKER_IDLES;
 }
 
