@@ -30,10 +30,11 @@ def is_advised(kernel, case):
 
 
 def timed_round(kernel, case):
-    kernel.run(case.earlier)
+    earlier = f"{case.earlier}\n{case.enlarge}"
+    kernel.run(earlier)
     slow = seconds(kernel, case.cell)
     if not case.is_slow_once:
-        kernel.run(case.earlier)
+        kernel.run(earlier)
     return slow, seconds(kernel, case.advised)
 
 

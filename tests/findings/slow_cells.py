@@ -28,6 +28,9 @@ class Case:
     may_be_second: bool = False
     """The cell does other work, which a busy machine can make the slower part."""
 
+    enlarge: str = ""
+    """For the benchmark alone: more work, so that a fixed cost such as a fork does not hide the gain."""
+
     @property
     def is_slow_once(self):
         return self.cause in ("import", "compile")
@@ -56,11 +59,12 @@ iso = orders["at"].astype(str)
 LOADER = """import torch
 from tqdm import tqdm
 tqdm.monitor_interval = 0
+pause = 0.02
 class Images:
     def __len__(self):
         return 32
     def __getitem__(self, n):
-        time.sleep(0.02){mark}
+        time.sleep(pause){mark}
         return n
 def loader(workers):
     return torch.utils.data.DataLoader(Images(), num_workers=workers, multiprocessing_context="fork" if workers else None)
@@ -225,6 +229,7 @@ ADVISED = {
         "for batch in loader(0):\n    pass",
         "Set `num_workers`",
         "for batch in loader(4):\n    pass",
+        enlarge="pause = 0.08",
     ),
     "a starved loader": Case(
         "workers",
@@ -232,15 +237,17 @@ ADVISED = {
         "for batch in tqdm(loader(1)):\n    pass",
         "Raise `num_workers`",
         "for batch in tqdm(loader(4)):\n    pass",
+        enlarge="pause = 0.08",
     ),
     "threads that compute": Case(
         "gil",
-        "from concurrent.futures import ThreadPoolExecutor\n"
+        "from concurrent.futures import ThreadPoolExecutor\nsize = 1_000_000\n"
         "def squares(n):\n    return sum(k * k % 7 for k in range(n))  # here",
-        "with ThreadPoolExecutor(4) as pool:\n    sums = list(pool.map(squares, [1_000_000] * 4))",
+        "with ThreadPoolExecutor(4) as pool:\n    sums = list(pool.map(squares, [size] * 4))",
         "Use processes",
         "with __import__('multiprocessing').get_context('fork').Pool(4) as pool:\n"
-        "    sums = pool.map(squares, [1_000_000] * 4)",
+        "    sums = pool.map(squares, [size] * 4)",
+        enlarge="size = 5_000_000",
     ),
     "awaits in turn": Case(
         "await",
@@ -279,13 +286,14 @@ ADVISED = {
     ),
     "a result read in each pass": Case(
         "device",
-        OPENCL + "import pyopencl.array\nloss = cl.array.zeros(queue, 1, np.float32)",
-        "for step in range(40):\n    time.sleep(0.003)\n    spin(queue, (1,), None, loss.data, 4_000_000)  # here\n"
+        OPENCL + "import pyopencl.array\nloss = cl.array.zeros(queue, 1, np.float32)\npause = 0.003",
+        "for step in range(40):\n    time.sleep(pause)\n    spin(queue, (1,), None, loss.data, 4_000_000)  # here\n"
         "    latest = loss.get()",
         "read them once after the loop",
-        "for step in range(40):\n    time.sleep(0.003)\n    spin(queue, (1,), None, loss.data, 4_000_000)\n"
+        "for step in range(40):\n    time.sleep(pause)\n    spin(queue, (1,), None, loss.data, 4_000_000)\n"
         "latest = loss.get()",
         may_be_second=True,
+        enlarge="pause = 0.012",
     ),
     "small launches": Case(
         "launches",
