@@ -61,6 +61,10 @@ static inline PyObject *PyFrame_GetVar(PyFrameObject *frame, PyObject *name) {
 }
 #endif
 
+enum {
+    NBP_LARGEST_POOLED_BYTES = 512 /* pymalloc passes larger requests on to malloc */
+};
+
 /* Every release exports it, for its own tests. */
 PyAPI_FUNC(const char *) _PyMem_GetCurrentAllocatorName(void); /* NOLINT */
 

@@ -6,6 +6,7 @@
 #ifdef Py_GIL_DISABLED
 #include <internal/pycore_pystate.h>
 #endif
+#include <opcode.h>
 
 #if PY_VERSION_HEX >= 0x030E0000
 #include <internal/pycore_interpframe_structs.h>
@@ -92,6 +93,20 @@ nbp_frame nbp_frames_top(void) {
     nbp_stack stack = nbp_frames_of(PyThreadState_GetUnchecked());
     nbp_frame top;
     return next_direct(&stack, &top) ? top : (nbp_frame){0};
+}
+
+bool nbp_frames_is_making_traced_object(void) {
+#if NBP_HAS_MONITORING
+    return false;
+#else
+    const PyThreadState *state = PyGILState_GetThisThreadState();
+    const _PyInterpreterFrame *raw = state ? state->cframe->current_frame : NULL;
+    if (!raw || raw->frame_obj || !state->cframe->use_tracing) {
+        return false;
+    }
+    int opcode = _Py_OPCODE(*raw->prev_instr);
+    return opcode == RESUME || opcode == RESUME_QUICK;
+#endif
 }
 
 bool nbp_frames_any_strays(const PyObject *code, const PyObject *globals, size_t first_unit,

@@ -16,6 +16,10 @@ nbp_stack nbp_frames_of(PyThreadState *state);
 /* Under the GIL. Its code is NULL where the thread has no frame. */
 nbp_frame nbp_frames_top(void);
 
+/* Any thread, inside an allocator. Whether the block is the frame object that Python 3.11 makes for
+ * each call while a trace hook is on. */
+bool nbp_frames_is_making_traced_object(void);
+
 /* Under the GIL. Whether any thread runs `code` under other globals, or stands in it at a unit
  * from `first_unit` up to but not including `end_unit`. */
 bool nbp_frames_any_strays(const PyObject *code, const PyObject *globals, size_t first_unit,

@@ -8,7 +8,8 @@ bool nbp_memory_ledger_init(nbp_memory_ledger *ledger, nbp_memory_host host) {
     *ledger = (nbp_memory_ledger){.host = host,
                                   .history.period_ns = FIRST_PERIOD_NS,
                                   .blocks = {{.most = NBP_MOST_BLOCKS}, {.most = NBP_MOST_BLOCKS}},
-                                  .mappings.arena = &ledger->arena};
+                                  .mappings.arena = &ledger->arena,
+                                  .earlier_mappings.arena = &ledger->arena};
     return nbp_holdings_init(&ledger->holdings, &ledger->arena);
 }
 
@@ -75,8 +76,8 @@ void nbp_memory_ledger_map(nbp_memory_ledger *ledger, nbp_block mapping, int64_t
                              allocated_bytes);
 }
 
-int64_t nbp_memory_ledger_unmap(nbp_memory_ledger *ledger, uintptr_t address, size_t size_bytes) {
-    nbp_block_list *mappings = &ledger->mappings;
+static int64_t cut(nbp_memory_ledger *ledger, nbp_block_list *mappings, uintptr_t address,
+                   size_t size_bytes) {
     uintptr_t end = address + size_bytes;
     int64_t tracked_bytes = 0;
     for (size_t at = first_below(mappings, end); at < mappings->count;) {
@@ -97,8 +98,25 @@ int64_t nbp_memory_ledger_unmap(nbp_memory_ledger *ledger, uintptr_t address, si
                 at++;
             }
         }
-        nbp_memory_ledger_change(ledger, old.holder, NBP_ON_HOST, -gone_bytes, 0);
+        if (mappings == &ledger->mappings) {
+            nbp_memory_ledger_change(ledger, old.holder, NBP_ON_HOST, -gone_bytes, 0);
+        }
         tracked_bytes += gone_bytes;
     }
     return tracked_bytes;
+}
+
+int64_t nbp_memory_ledger_unmap(nbp_memory_ledger *ledger, uintptr_t address, size_t size_bytes) {
+    return cut(ledger, &ledger->mappings, address, size_bytes);
+}
+
+void nbp_memory_ledger_add_earlier(nbp_memory_ledger *ledger, uintptr_t address,
+                                   size_t size_bytes) {
+    insert(&ledger->earlier_mappings, first_below(&ledger->earlier_mappings, address),
+           (nbp_block){.address = address, .size_bytes = (int64_t)size_bytes});
+}
+
+int64_t nbp_memory_ledger_cut_earlier(nbp_memory_ledger *ledger, uintptr_t address,
+                                      size_t size_bytes) {
+    return cut(ledger, &ledger->earlier_mappings, address, size_bytes);
 }

@@ -19,6 +19,7 @@ typedef struct {
     void (*list_rows)(void *context, nbp_site site, nbp_site_rows *rows);
     int64_t (*elapsed_ns)(void *context);
     void *context;
+    bool (*is_for_probes)(void); /* optional: whether only our probes need this block */
 } nbp_memory_host;
 
 typedef NBP_ARRAY(nbp_block) nbp_block_list;
@@ -30,8 +31,9 @@ typedef struct {
     nbp_history history;
     nbp_blocks blocks[NBP_SPACE_COUNT];
     nbp_block_list mappings; /* by falling address, which is how the system hands them out */
-    int64_t freed_bytes;     /* of blocks from before the profile */
-    int64_t dropped_bytes;   /* of blocks for which there was no room */
+    nbp_block_list earlier_mappings; /* what is left of those from before the profile */
+    int64_t freed_bytes;             /* of blocks from before the profile */
+    int64_t dropped_bytes;           /* of blocks for which there was no room */
     nbp_site_rows scratch;
 } nbp_memory_ledger;
 
@@ -50,5 +52,11 @@ void nbp_memory_ledger_change(nbp_memory_ledger *ledger, uint32_t holder, nbp_me
  * were tracked. */
 void nbp_memory_ledger_map(nbp_memory_ledger *ledger, nbp_block mapping, int64_t allocated_bytes);
 int64_t nbp_memory_ledger_unmap(nbp_memory_ledger *ledger, uintptr_t address, size_t size_bytes);
+
+/* The same for mappings from before the profile, which no site holds. The second returns how many
+ * bytes of them lay in the range. */
+void nbp_memory_ledger_add_earlier(nbp_memory_ledger *ledger, uintptr_t address, size_t size_bytes);
+int64_t nbp_memory_ledger_cut_earlier(nbp_memory_ledger *ledger, uintptr_t address,
+                                      size_t size_bytes);
 
 #endif

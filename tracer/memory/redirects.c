@@ -4,6 +4,7 @@
 #include "tracer/hooks/imports.h"
 #include "tracer/hooks/load_watch.h"
 #include "tracer/memory/allocators.h"
+#include "tracer/memory/known_allocators.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -46,7 +47,7 @@ static void scan(const nbp_library *library, void *context) {
     (void)context;
     /* Neither our own calls count, nor those that malloc makes to get its memory. */
     if (nbp_library_contains(library, (void *)scan) ||
-        nbp_library_contains(library, nbp_allocator_functions[0].original)) {
+        nbp_library_contains(library, nbp_allocator_original(NBP_AT_malloc))) {
         return;
     }
     library_slots *own = nbp_keyed_item(&state.libraries, &state.by_base, library->map->l_addr);

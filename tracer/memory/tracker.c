@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum {
@@ -15,12 +16,31 @@ static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static _Atomic pid_t owner; /* the process that opened the ledger, or 0 */
 static _Atomic uint64_t muted_count;
 
+/* On a page that a forked child gets zeroed. It spares a call of getpid for each block. NULL before
+ * Linux 4.14. */
+static _Atomic(atomic_bool *) is_unforked;
+
 /* Under the lock. */
 static nbp_memory_ledger *current;
 static uint64_t opening;
 static int saved_errno;
 
+static void mark_process(void) {
+    if (!is_unforked) {
+        void *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (page != MAP_FAILED && madvise(page, 1, MADV_WIPEONFORK) == 0) {
+            is_unforked = page;
+        } else if (page != MAP_FAILED) {
+            munmap(page, 1);
+        }
+    }
+    if (is_unforked) {
+        *is_unforked = true;
+    }
+}
+
 void nbp_tracker_open(nbp_memory_ledger *ledger) {
+    mark_process();
     nbp_picker_reset();
     pthread_mutex_lock(&lock);
     current = ledger;
@@ -56,7 +76,8 @@ uint64_t nbp_tracker_muted_count(void) {
 /* In a forked child, other libraries' handlers allocate before ours has reset the locks. */
 nbp_memory_ledger *nbp_tracker_enter(void) {
     pid_t process = owner;
-    if (!process || process != getpid() || pthread_mutex_lock(&lock) != 0) {
+    if (!process || !(is_unforked ? *is_unforked : process == getpid()) ||
+        pthread_mutex_lock(&lock) != 0) {
         return NULL;
     }
     nbp_memory_ledger *ledger = current;
@@ -129,8 +150,10 @@ static int64_t picked_unless_muted(size_t size_bytes) {
 static void track(nbp_block block, int64_t allocated_bytes) {
     nbp_memory_ledger *ledger = block.address && block.size_bytes ? nbp_tracker_enter() : NULL;
     if (ledger) {
-        block.holder = current_holder(ledger);
-        add(ledger, NBP_ON_HOST, block, allocated_bytes);
+        if (!ledger->host.is_for_probes || !ledger->host.is_for_probes()) {
+            block.holder = current_holder(ledger);
+            add(ledger, NBP_ON_HOST, block, allocated_bytes);
+        }
         nbp_tracker_leave();
     }
 }
@@ -198,7 +221,8 @@ static void add_resized(nbp_memory_ledger *ledger, const nbp_resize *resize, nbp
 void nbp_resize_end(const nbp_resize *resize, const void *address, size_t size_bytes) {
     nbp_block block = {.address = (uintptr_t)address,
                        .is_sample = size_bytes < NBP_LARGE_BLOCK_BYTES};
-    block.size_bytes = address && nbp_picks(size_bytes) ? picked_unless_muted(size_bytes) : 0;
+    block.size_bytes =
+        address && size_bytes && nbp_picks(size_bytes) ? picked_unless_muted(size_bytes) : 0;
     const nbp_block *old = &resize->block;
     nbp_memory_ledger *ledger = old->address || block.size_bytes ? nbp_tracker_enter() : NULL;
     if (!ledger) {
@@ -222,26 +246,48 @@ static size_t in_whole_pages(size_t size_bytes) {
     return (size_bytes + page_bytes - 1) & -page_bytes;
 }
 
-void nbp_track_mapping(const void *address, size_t size_bytes, int64_t old_bytes) {
-    nbp_memory_ledger *ledger = nbp_is_muted() ? NULL : nbp_tracker_enter();
-    if (ledger) {
-        nbp_block mapping = {.address = (uintptr_t)address,
-                             .size_bytes = (int64_t)in_whole_pages(size_bytes),
-                             .holder = current_holder(ledger)};
-        nbp_memory_ledger_map(ledger, mapping, nbp_minus(mapping.size_bytes, old_bytes));
-        nbp_tracker_leave();
-    }
-}
-
-int64_t nbp_untrack_mapping(const void *address, size_t size_bytes) {
+void nbp_track_mapping(const void *address, size_t size_bytes, nbp_unmapped old) {
     nbp_memory_ledger *ledger = nbp_tracker_enter();
     if (!ledger) {
-        return 0;
+        return;
     }
-    int64_t tracked_bytes =
-        nbp_memory_ledger_unmap(ledger, (uintptr_t)address, in_whole_pages(size_bytes));
+    uintptr_t start = (uintptr_t)address;
+    int64_t whole_bytes = (int64_t)in_whole_pages(size_bytes);
+    /* An earlier mapping that still has this address was unmapped by code without a hook. */
+    nbp_memory_ledger_cut_earlier(ledger, start, (size_t)whole_bytes);
+    int64_t earlier_bytes = old.earlier_bytes < whole_bytes ? old.earlier_bytes : whole_bytes;
+    if (earlier_bytes) {
+        nbp_memory_ledger_add_earlier(ledger, start, (size_t)earlier_bytes);
+        ledger->freed_bytes -= earlier_bytes;
+    }
+    if (whole_bytes > earlier_bytes && !nbp_is_muted()) {
+        nbp_block mapping = {.address = start + (size_t)earlier_bytes,
+                             .size_bytes = whole_bytes - earlier_bytes,
+                             .holder = current_holder(ledger)};
+        nbp_memory_ledger_map(ledger, mapping, nbp_minus(mapping.size_bytes, old.tracked_bytes));
+    }
     nbp_tracker_leave();
-    return tracked_bytes;
+}
+
+nbp_unmapped nbp_untrack_mapping(const void *address, size_t size_bytes) {
+    nbp_unmapped gone = {0};
+    nbp_memory_ledger *ledger = nbp_tracker_enter();
+    if (ledger) {
+        size_t whole_bytes = in_whole_pages(size_bytes);
+        gone.tracked_bytes = nbp_memory_ledger_unmap(ledger, (uintptr_t)address, whole_bytes);
+        gone.earlier_bytes = nbp_memory_ledger_cut_earlier(ledger, (uintptr_t)address, whole_bytes);
+        ledger->freed_bytes += gone.earlier_bytes;
+        nbp_tracker_leave();
+    }
+    return gone;
+}
+
+void nbp_forget_earlier_mapping(const void *address, size_t size_bytes) {
+    nbp_memory_ledger *ledger = nbp_tracker_enter();
+    if (ledger) {
+        nbp_memory_ledger_cut_earlier(ledger, (uintptr_t)address, in_whole_pages(size_bytes));
+        nbp_tracker_leave();
+    }
 }
 
 void nbp_track_on_device(uint64_t handle, size_t size_bytes) {

@@ -56,9 +56,16 @@ typedef struct {
 nbp_resize nbp_resize_begin(const void *old_address, size_t old_bytes);
 void nbp_resize_end(const nbp_resize *resize, const void *address, size_t size_bytes);
 
-/* `old_bytes` is the size of the mapping that this one grew from, if it was tracked. */
-void nbp_track_mapping(const void *address, size_t size_bytes, int64_t old_bytes);
-int64_t nbp_untrack_mapping(const void *address, size_t size_bytes);
+typedef struct {
+    int64_t tracked_bytes, earlier_bytes;
+} nbp_unmapped;
+
+/* `old` is what the second gave for the mapping that this one is resized from, or else zeros. */
+void nbp_track_mapping(const void *address, size_t size_bytes, nbp_unmapped old);
+nbp_unmapped nbp_untrack_mapping(const void *address, size_t size_bytes);
+
+/* For a new mapping that does not count: its range no longer holds one from before the profile. */
+void nbp_forget_earlier_mapping(const void *address, size_t size_bytes);
 
 /* `handle` is anything that is unique while the block lives. A new block replaces an old one with
  * the same handle, as when a caching allocator hands out the start of what it just reserved. */

@@ -116,7 +116,7 @@ class Memory:
     peak_bytes: int
     retained_bytes: int
     freed_bytes: int
-    """Of large blocks from before the profile."""
+    """Of blocks from before the profile."""
     resident_start_bytes: int | None
     resident_peak_bytes: int | None
     resident_end_bytes: int | None

@@ -108,12 +108,12 @@ static void one_unmapping_can_cut_several_mappings(void **state) {
     (void)state;
     const size_t mib = 1 << 20;
     for (size_t at = 1; at <= 3; at++) {
-        nbp_track_mapping((void *)(at * 4 * mib), 4 * mib, 0);
+        nbp_track_mapping((void *)(at * 4 * mib), 4 * mib, (nbp_unmapped){0});
     }
-    assert_int_equal(nbp_untrack_mapping((void *)(7 * mib), 6 * mib), 6 * mib);
-    assert_int_equal(nbp_untrack_mapping((void *)(5 * mib), mib), mib);
+    assert_int_equal(nbp_untrack_mapping((void *)(7 * mib), 6 * mib).tracked_bytes, 6 * mib);
+    assert_int_equal(nbp_untrack_mapping((void *)(5 * mib), mib).tracked_bytes, mib);
     assert_int_equal(held_bytes(), 5 * mib);
-    assert_int_equal(nbp_untrack_mapping(NULL, 100 * mib), 5 * mib);
+    assert_int_equal(nbp_untrack_mapping(NULL, 100 * mib).tracked_bytes, 5 * mib);
     assert_int_equal(ledger.mappings.count, 0);
 }
 

@@ -1,28 +1,21 @@
 /* --memory as a collector. */
 #include "tracer/recording/python/collector.h"
 
+#include "tracer/cpython/frames.h"
+#include "tracer/linux/mappings.h"
 #include "tracer/memory/memory_rows.h"
 #include "tracer/memory/python/objects.h"
 #include "tracer/memory/redirects.h"
+#include "tracer/memory/reserve.h"
 #include "tracer/memory/tracker.h"
 #include "tracer/recording/clock.h"
 #include "tracer/recording/python/sites.h"
-
-#include <sys/mman.h>
-
-enum {
-    RESERVE_BYTES = 32 << 20
-};
 
 typedef struct {
     nbp_recording *recording;
     pid_t process;
     nbp_memory_ledger ledger;
     nbp_resident_run resident; /* under the tracker's lock, while that is open */
-
-    /* Address space that is given back at the stop, so that a report can follow a MemoryError. Its
-     * pages are never touched. */
-    void *reserve;
 
     /* What `gather` copied, for `publish`. */
     nbp_memory_ledger copy;
@@ -80,15 +73,9 @@ static void read_resident_size(collector *self) {
     nbp_tracker_leave();
 }
 
-static void on_sample(void *state, nbp_site Py_UNUSED(site), int64_t Py_UNUSED(start_ns),
-                      int64_t Py_UNUSED(end_ns)) {
-    read_resident_size(state);
-}
-
-static void release_reserve(collector *self) {
-    if (self->reserve != MAP_FAILED) {
-        munmap(self->reserve, RESERVE_BYTES);
-        self->reserve = MAP_FAILED;
+static void on_sample(void *state, nbp_site Py_UNUSED(site), int64_t start_ns, int64_t end_ns) {
+    if (nbp_resident_is_due(start_ns, end_ns)) {
+        read_resident_size(state);
     }
 }
 
@@ -102,6 +89,10 @@ static void destroy(void *state) {
     free(self);
 }
 
+static void add_earlier_mapping(uintptr_t address, size_t size_bytes, void *ledger) {
+    nbp_memory_ledger_add_earlier(ledger, address, size_bytes);
+}
+
 static void *open_memory(nbp_recording *recording) {
     collector *self = calloc(1, sizeof *self);
     if (!self) {
@@ -109,15 +100,16 @@ static void *open_memory(nbp_recording *recording) {
     }
     self->recording = recording;
     self->process = getpid();
-    nbp_memory_host host = {current_site, list_rows, elapsed_ns, recording};
+    nbp_memory_host host = {current_site, list_rows, elapsed_ns, recording,
+                            nbp_frames_is_making_traced_object};
     if (!nbp_memory_ledger_init(&self->ledger, host) ||
         !nbp_call_tree_share_paths(&recording->callees->tracer.tree, &recording->arena) ||
         !nbp_sampling_listen(&recording->sampling, on_sample, self)) {
         destroy(self);
         return PyErr_NoMemory();
     }
-    self->reserve = mmap(NULL, RESERVE_BYTES, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    nbp_reserve_take();
+    nbp_anonymous_mappings_visit(add_earlier_mapping, &self->ledger);
     nbp_memory_redirects_start();
     nbp_object_hooks_start(recording->notes);
     self->resident = nbp_resident_begin();
@@ -133,14 +125,14 @@ static void stop(void *state, int64_t Py_UNUSED(now_ticks)) {
     read_resident_size(self);
     nbp_tracker_close();
     nbp_resident_catch_up(&self->resident);
-    release_reserve(self);
+    nbp_reserve_release();
 }
 
 /* A forked child keeps the native hooks, which do nothing there: the fork may have caught another
  * thread with the loader's lock. */
 static void close_memory(void *state) {
     collector *self = state;
-    release_reserve(self);
+    nbp_reserve_release();
     nbp_object_hooks_stop(self->recording->notes);
     if (self->process == getpid()) {
         nbp_memory_redirects_stop(self->recording->notes);

@@ -3,10 +3,6 @@
 #include "base/shortage.h"
 #include "tracer/memory/tracker.h"
 
-enum {
-    LARGEST_POOLED_BYTES = 512 /* pymalloc passes larger requests on to malloc */
-};
-
 /* Our hooks on one domain. If tracemalloc starts on top of them, they cannot come out, and pass all
  * calls on until they are on top again. */
 typedef struct {
@@ -27,7 +23,7 @@ static PyObjectArenaAllocator arenas;
  * pymalloc, so it comes from malloc and goes back through the hook of free. */
 
 static inline bool picks_pooled(size_t size_bytes) {
-    return size_bytes <= LARGEST_POOLED_BYTES && nbp_picks(size_bytes);
+    return size_bytes <= NBP_LARGEST_POOLED_BYTES && nbp_picks(size_bytes);
 }
 
 static __attribute__((noinline)) void *allocate_sample(const wrapper *self, size_t size_bytes) {
@@ -37,7 +33,7 @@ static __attribute__((noinline)) void *allocate_sample(const wrapper *self, size
     }
     nbp_picker_position position = nbp_picker_save();
     bool was_muted = nbp_mute();
-    void *block = self->inner.calloc(self->inner.ctx, 1, LARGEST_POOLED_BYTES + 1);
+    void *block = self->inner.calloc(self->inner.ctx, 1, NBP_LARGEST_POOLED_BYTES + 1);
     nbp_unmute(was_muted);
     nbp_picker_restore(position);
     nbp_track_sample(block, picked_bytes, picked_bytes);
@@ -61,7 +57,7 @@ static void *pooled_calloc(void *context, size_t count, size_t item_bytes) {
 /* pymalloc does not tell a block's size. One that stayed where it was has hardly grown. */
 static void *pooled_realloc(void *context, void *old, size_t size_bytes) {
     const wrapper *self = context;
-    if (size_bytes > LARGEST_POOLED_BYTES || !self->is_on) {
+    if (size_bytes > NBP_LARGEST_POOLED_BYTES || !self->is_on) {
         return self->inner.realloc(self->inner.ctx, old, size_bytes);
     }
     int64_t picked_bytes = nbp_picks(size_bytes) ? nbp_picked_bytes(size_bytes) : 0;
@@ -69,7 +65,7 @@ static void *pooled_realloc(void *context, void *old, size_t size_bytes) {
     bool was_muted = nbp_mute();
     void *block = self->inner.realloc(self->inner.ctx, old, size_bytes);
     void *sample = block && picked_bytes && !was_muted
-                       ? self->inner.realloc(self->inner.ctx, block, LARGEST_POOLED_BYTES + 1)
+                       ? self->inner.realloc(self->inner.ctx, block, NBP_LARGEST_POOLED_BYTES + 1)
                        : NULL;
     nbp_unmute(was_muted);
     nbp_picker_restore(position);

@@ -9,9 +9,20 @@ static nbp_collector_need need(const nbp_recording_settings *settings) {
     return settings->memory ? NBP_UNWANTED : NBP_SHARED;
 }
 
-static void *open_resident(nbp_recording *Py_UNUSED(recording)) {
+/* A cell that runs again sets no new record for the process, so its peak must be sampled. */
+static void on_sample(void *run, nbp_site Py_UNUSED(site), int64_t start_ns, int64_t end_ns) {
+    if (nbp_resident_is_due(start_ns, end_ns)) {
+        int64_t size_bytes = nbp_resident_bytes();
+        nbp_threads_lock();
+        nbp_resident_note(run, size_bytes);
+        nbp_threads_unlock();
+    }
+}
+
+static void *open_resident(nbp_recording *recording) {
     nbp_resident_run *run = malloc(sizeof *run);
-    if (!run) {
+    if (!run || !nbp_sampling_listen(&recording->sampling, on_sample, run)) {
+        free(run);
         return PyErr_NoMemory();
     }
     *run = nbp_resident_begin();
@@ -36,7 +47,9 @@ static bool publish(void *state, nbp_publication *publication) {
 }
 
 static bool snapshot(void *state, nbp_publication *publication) {
+    nbp_threads_lock();
     nbp_resident_run so_far = *(nbp_resident_run *)state;
+    nbp_threads_unlock();
     nbp_resident_catch_up(&so_far);
     return publish(&so_far, publication);
 }
