@@ -38,10 +38,17 @@ ANSWERS = {
         "for n in numbers:\n    y[n] = bytes(31)\n    x[n] = bytes(415)",
         *(44.8,) * 3,
     ),
+    "calls": ("import itertools\ndef f(): pass", "for _ in itertools.repeat(0, 50_000):\n    f()", 0, 0, 0),
+    "pool of threads": (
+        NUMPY + "\nfrom concurrent.futures import ThreadPoolExecutor",
+        "with ThreadPoolExecutor(4) as y:\n    x = list(y.map(np.ones, [500_000] * 5))",
+        *(20,) * 3,
+    ),
     "malloc": (LIBC, "x = libc.malloc(20_000_000); libc.free(libc.aligned_alloc(64, 8_000_000))", 28, 28, 20),
     "failed resize": (LIBC, "x = libc.malloc(20_000_000); assert not libc.realloc(x, 2**62)", 20, 20, 20),
     "mapping": (MMAP, "x = mmap.mmap(-1, 20_000_000)", 20, 20, 20),
     "resized mapping": (MMAP, "x = mmap.mmap(-1, 10**7, mmap.MAP_PRIVATE); x.resize(3 * 10**7); x.close()", 30, 30, 0),
+    "mapping from before": (MMAP + "\nx = mmap.mmap(-1, 10**7, mmap.MAP_PRIVATE)", "x.resize(3 * 10**7)", 20, 20, 20),
     "mapping with a hole": (LIBC, "x = libc.mmap(0, 3 << 23, 3, 0x22, -1, 0); libc.munmap(x + 4096, 1 << 23)", 25.2, 25.2, 16.8),
     "reserved addresses": (LIBC, "libc.munmap(libc.mmap(0, 1 << 30, 0, 0x22, -1, 0), 1 << 30);", 0, 0, 0),
     "mapped file": (MMAP + "\ny = tempfile.TemporaryFile(); y.truncate(10**8)", "x = mmap.mmap(y.fileno(), 0); y.close()", 0, 0, 0),
@@ -49,6 +56,11 @@ ANSWERS = {
     "torch": ("import torch; torch.ones(9).sum()", "x = torch.ones(5_000_000); len(torch.empty(10**6))", 24, 24, 20),
     "pyarrow": ("import pyarrow as pa; pa.repeat(1.5, 2_500_000)", "x = pa.repeat(1.5, 2_500_000)", 20, 20, 20),
     "pyarrow, freed": ("import pyarrow as pa; pa.repeat(1.5, 9)", "len(pa.repeat(1.5, 2_500_000))", 20, 20, 0),
+    "pyarrow's jemalloc": (
+        "import pyarrow as pa; y = pa.jemalloc_memory_pool()",
+        "x = pa.allocate_buffer(0, y, resizable=True); x.resize(10**7); x.resize(2 * 10**7); len(pa.allocate_buffer(10**7, y))",
+        *(30, 30, 20),
+    ),
     "polars": ("import polars as pl; pl.int_range(9, eager=True)", "x = pl.int_range(2_500_000, eager=True)", 20, 20, 20),
     "polars, in passes": (
         "import polars as pl; y = pl.int_range(1_000_000, eager=True); y * 2",
@@ -66,6 +78,28 @@ def test_known_answer(shell, name):
     shell.run(f"{setup}\npass")
     profile = shell.profile("%%line_profile --memory", cell)
     assert sizes(profile.lines[-1]) == about(*answer), profile.notes
+
+
+EARLIER = {
+    "malloc": "x = bytearray(30_000_000)",
+    "mapping": "import mmap; x = mmap.mmap(-1, 30_000_000)",
+    "pyarrow": "import pyarrow as pa; x = pa.allocate_buffer(30_000_000)",
+    "polars": "import polars as pl; x = pl.int_range(3_750_000, eager=True)",
+}
+
+
+@pytest.mark.parametrize("name", EARLIER)
+def test_freeing_what_was_there_before(shell, name):
+    if name in ("pyarrow", "polars"):
+        pytest.importorskip(name)
+    shell.run(EARLIER[name])
+    memory = shell.profile("%%line_profile --memory", "y = bytes(10**7)\ndel x, y").memory
+    assert [memory.freed_bytes, memory.retained_bytes] == pytest.approx([30 * MB, 0], abs=2 * MB)
+
+
+def test_closing_a_mapped_file_frees_nothing(shell):
+    shell.run(MMAP + "\ny = tempfile.TemporaryFile(); y.truncate(10**8); x = mmap.mmap(y.fileno(), 0)")
+    assert shell.profile("%%line_profile --memory", "x.close(); y.close()").memory.freed_bytes < 2 * MB
 
 
 def test_duckdb_and_its_pool_of_threads(shell):

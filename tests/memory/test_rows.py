@@ -75,14 +75,6 @@ def test_what_was_held_at_the_peak_may_be_gone_by_the_end(shell):
     assert [profile.memory.peak_bytes, profile.memory.retained_bytes] == about(30, 15)
 
 
-def test_freeing_what_was_there_before(shell):
-    shell.run("x = bytearray(20_000_000)")
-    profile = shell.profile("%%line_profile --memory", "y = bytes(10**7)\ndel x, y")
-    assert [profile.memory.freed_bytes, profile.memory.retained_bytes, profile.lines[2].retained_bytes] == about(
-        20, 0, 0
-    )
-
-
 @pytest.mark.parametrize("flags", ["", "--sample"])
 @pytest.mark.parametrize(
     "cell",

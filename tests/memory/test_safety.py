@@ -179,13 +179,22 @@ def test_native_threads_through_starts_stops_and_forks(run_with_library):
     assert allocated > MB
 
 
+def test_an_allocator_of_an_unknown_version_gets_a_note(run_with_library):
+    source = """
+        os.rename("library.so", "libarrow.so.99")
+        library = ctypes.CDLL("./libarrow.so.99")
+        measure()
+        assert any("The memory of Arrow may be missing" in note for note in nbprof.last().notes)
+    """
+    assert run_with_library(source) == about(*MEASURED)
+
+
 @unsanitized
-def test_a_memory_error_still_gives_the_report(kernel):
-    kernel.run(
-        "import nbprof, resource\nsize = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize()"
-    )
-    kernel.run("resource.setrlimit(resource.RLIMIT_AS, (size + 400_000_000, -1))")
-    cell = kernel.attempt("%%line_profile --memory\nhoard = []\nwhile True:\n    hoard.append(bytes(10**5))")
+@pytest.mark.parametrize("magic, size", [("line_profile", 10**5), ("profile", 400)])
+def test_a_memory_error_still_gives_the_report(kernel, magic, size):
+    kernel.run("import resource\nsize = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize()")
+    kernel.run("resource.setrlimit(resource.RLIMIT_AS, (size + 300_000_000, -1))")
+    cell = kernel.attempt(f"%%{magic} --memory\nhoard = None\nwhile True:\n    hoard = hoard, bytes({size})")
     assert cell.error == "MemoryError"
     [report] = cell.displays
     assert "grew with each pass" in str(report)
@@ -193,10 +202,11 @@ def test_a_memory_error_still_gives_the_report(kernel):
 
 @unsanitized
 def test_without_the_flag_a_gigabyte_gets_a_note(run):
+    """The last run stays below the process's record, so only a sample can see its peak."""
     source = """
-        for size in 10**8, 1_100_000_000:
+        for size in 10**8, 1_200_000_000, 1_100_000_000:
             with nbprof.profile(quiet=True) as profile:
-                len(b"x" * size)
-            print(sum("grew by 1.1 GB. --memory shows" in note for note in profile.notes))
+                len([b"x" * size, threading.Event().wait(0.2)])
+            print(sum(f"grew by {size / 1e9:.1f} GB. --memory shows" in note for note in profile.notes))
     """
-    assert run(source) == [0, 1]
+    assert run(source) == [0, 1, 1]

@@ -42,6 +42,11 @@ BODIES = {
         1,
     ),
     "native code": Body("inside.run_native_code()\nleaf(0)", 1),
+    "memory": Body(
+        "import mmap\nblocks = [bytearray(n * 97) for n in range(400)]\nfor block in blocks[::9]:\n    block += block\n"
+        "with mmap.mmap(-1, 10**6):\n    blocks = leaf(0)",
+        1,
+    ),
     "fork": Body(
         "for n in range(3000):\n    leaf(n)\n"
         "if not (child := os.fork()):\n    try:\n        print(leaf(6))\n    finally:\n        os._exit(0)\n"

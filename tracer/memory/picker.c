@@ -3,7 +3,7 @@
 #include "base/array.h"
 #include "base/map.h"
 
-nbp_lane nbp_lanes[1 << NBP_LANE_BITS];
+nbp_lane nbp_lanes[1 << NBP_LANE_BITS], nbp_object_lane;
 
 static int64_t random_offset(void) {
     static _Atomic uint64_t draws;
@@ -17,11 +17,7 @@ static void set(nbp_lane *lane, int64_t left_bytes, int64_t rest_bytes) {
     atomic_store_explicit(&lane->rest_bytes, rest_bytes, memory_order_relaxed);
 }
 
-int64_t nbp_picked_bytes(size_t size_bytes) {
-    if (size_bytes >= NBP_LARGE_BLOCK_BYTES) {
-        return (int64_t)size_bytes;
-    }
-    nbp_lane *lane = nbp_own_lane();
+int64_t nbp_lane_picked_bytes(nbp_lane *lane) {
     int64_t left_bytes = lane->left_bytes, rest_bytes = lane->rest_bytes, picked_bytes = 0;
     for (; left_bytes < 0; picked_bytes += NBP_LARGE_BLOCK_BYTES) {
         int64_t offset = random_offset();
@@ -32,18 +28,14 @@ int64_t nbp_picked_bytes(size_t size_bytes) {
     return picked_bytes;
 }
 
-nbp_picker_position nbp_picker_save(void) {
-    const nbp_lane *lane = nbp_own_lane();
-    return (nbp_picker_position){lane->left_bytes, lane->rest_bytes};
-}
-
-void nbp_picker_restore(nbp_picker_position position) {
-    set(nbp_own_lane(), position.left_bytes, position.rest_bytes);
+static void reset(nbp_lane *lane) {
+    int64_t offset = random_offset();
+    set(lane, offset, NBP_LARGE_BLOCK_BYTES - offset);
 }
 
 void nbp_picker_reset(void) {
+    reset(&nbp_object_lane);
     for (size_t at = 0; at < NBP_COUNT(nbp_lanes); at++) {
-        int64_t offset = random_offset();
-        set(&nbp_lanes[at], offset, NBP_LARGE_BLOCK_BYTES - offset);
+        reset(&nbp_lanes[at]);
     }
 }

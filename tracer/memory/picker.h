@@ -26,17 +26,18 @@ typedef struct {
 
 extern __attribute__((visibility("hidden"))) nbp_lane nbp_lanes[1 << NBP_LANE_BITS];
 
+/* For pymalloc's objects. The GIL lets all threads share it, which is quicker. It also keeps their
+ * count apart from the block that each sample takes from malloc: two picks are seldom close
+ * together, so that block would bring the next one nearer, and hardly ever be picked itself. */
+extern __attribute__((visibility("hidden"))) nbp_lane nbp_object_lane;
+
 static inline nbp_lane *nbp_own_lane(void) {
     uint64_t mixed = (uintptr_t)__builtin_thread_pointer() * UINT64_C(0x9e3779b97f4a7c15);
     return &nbp_lanes[mixed >> (64 - NBP_LANE_BITS)];
 }
 
-/* Hot path. If it returns true, nbp_picked_bytes must follow. */
-static inline bool nbp_picks(size_t size_bytes) {
-    if (size_bytes >= NBP_LARGE_BLOCK_BYTES) {
-        return true;
-    }
-    nbp_lane *lane = nbp_own_lane();
+/* Hot path, for a small block. If it returns true, nbp_lane_picked_bytes must follow. */
+static inline bool nbp_lane_picks(nbp_lane *lane, size_t size_bytes) {
     int64_t left_bytes =
         atomic_load_explicit(&lane->left_bytes, memory_order_relaxed) - (int64_t)size_bytes;
     atomic_store_explicit(&lane->left_bytes, left_bytes, memory_order_relaxed);
@@ -44,16 +45,17 @@ static inline bool nbp_picks(size_t size_bytes) {
 }
 
 /* What the picked block stands for. It can be 0, if another thread took the sample. */
-int64_t nbp_picked_bytes(size_t size_bytes);
+int64_t nbp_lane_picked_bytes(nbp_lane *lane);
 
-/* What is allocated because of a pick must not count towards the next: two picks are seldom close
- * together, so those bytes would bring it nearer and hardly ever be picked themselves. */
-typedef struct {
-    int64_t left_bytes, rest_bytes;
-} nbp_picker_position;
+/* The same two for a block of any size, in the thread's lane. */
+static inline bool nbp_picks(size_t size_bytes) {
+    return size_bytes >= NBP_LARGE_BLOCK_BYTES || nbp_lane_picks(nbp_own_lane(), size_bytes);
+}
 
-nbp_picker_position nbp_picker_save(void);
-void nbp_picker_restore(nbp_picker_position position);
+static inline int64_t nbp_picked_bytes(size_t size_bytes) {
+    return size_bytes >= NBP_LARGE_BLOCK_BYTES ? (int64_t)size_bytes
+                                               : nbp_lane_picked_bytes(nbp_own_lane());
+}
 
 /* Gives every lane a fresh random start. */
 void nbp_picker_reset(void);

@@ -37,7 +37,7 @@ static inline bool nbp_may_be_tracked(const void *address) {
 /* After an allocation that nbp_picks picked. `address` is NULL if it failed. */
 void nbp_track(const void *address, size_t size_bytes);
 
-/* The same for a caller that has called nbp_picked_bytes itself. */
+/* The same for a caller that has called nbp_lane_picked_bytes itself. */
 void nbp_track_sample(const void *address, int64_t picked_bytes, int64_t allocated_bytes);
 
 /* Before a block is freed. `size_bytes` is its size, or 0 if that is unknown: a large block that is

@@ -23,19 +23,17 @@ static PyObjectArenaAllocator arenas;
  * pymalloc, so it comes from malloc and goes back through the hook of free. */
 
 static inline bool picks_pooled(size_t size_bytes) {
-    return size_bytes <= NBP_LARGEST_POOLED_BYTES && nbp_picks(size_bytes);
+    return size_bytes <= NBP_LARGEST_POOLED_BYTES && nbp_lane_picks(&nbp_object_lane, size_bytes);
 }
 
 static __attribute__((noinline)) void *allocate_sample(const wrapper *self, size_t size_bytes) {
-    int64_t picked_bytes = nbp_picked_bytes(size_bytes);
+    int64_t picked_bytes = nbp_lane_picked_bytes(&nbp_object_lane);
     if (!self->is_on || !picked_bytes || nbp_is_muted()) {
         return self->inner.calloc(self->inner.ctx, 1, size_bytes);
     }
-    nbp_picker_position position = nbp_picker_save();
     bool was_muted = nbp_mute();
     void *block = self->inner.calloc(self->inner.ctx, 1, NBP_LARGEST_POOLED_BYTES + 1);
     nbp_unmute(was_muted);
-    nbp_picker_restore(position);
     nbp_track_sample(block, picked_bytes, picked_bytes);
     return block;
 }
@@ -60,15 +58,13 @@ static void *pooled_realloc(void *context, void *old, size_t size_bytes) {
     if (size_bytes > NBP_LARGEST_POOLED_BYTES || !self->is_on) {
         return self->inner.realloc(self->inner.ctx, old, size_bytes);
     }
-    int64_t picked_bytes = nbp_picks(size_bytes) ? nbp_picked_bytes(size_bytes) : 0;
-    nbp_picker_position position = nbp_picker_save();
+    int64_t picked_bytes = picks_pooled(size_bytes) ? nbp_lane_picked_bytes(&nbp_object_lane) : 0;
     bool was_muted = nbp_mute();
     void *block = self->inner.realloc(self->inner.ctx, old, size_bytes);
     void *sample = block && picked_bytes && !was_muted
                        ? self->inner.realloc(self->inner.ctx, block, NBP_LARGEST_POOLED_BYTES + 1)
                        : NULL;
     nbp_unmute(was_muted);
-    nbp_picker_restore(position);
     if (sample) {
         nbp_track_sample(sample, picked_bytes, block == old ? 0 : picked_bytes);
     }
