@@ -14,14 +14,15 @@ from memory.sizes import MB, about
 
 PRELUDE = """
 import ctypes, nbprof, os, sys, threading
+from itertools import repeat
 def record(): return nbprof.line_profile(memory=True, quiet=True)
 def say(text):
     print(*[row.retained_bytes for row in nbprof.last().lines if row.source.strip().startswith(text)])
 def measure():
     with record():
         large = bytes(10**7)
-        small = [bytes(67) for _ in range(100_000)]
-        len([bytes(67) for _ in range(100_000)])
+        small = [bytes(67) for _ in repeat(0, 100_000)]
+        len([bytes(67) for _ in repeat(0, 100_000)])
     say("large ="), say("small ="), say("len(")
 """
 MEASURED = (10, 10.8, 0)
@@ -76,7 +77,7 @@ def test_tracemalloc_below_and_on_top(run):
         import tracemalloc
         with record():
             tracemalloc.start()
-        kept = [bytes(67) for _ in range(100_000)]
+        kept = [bytes(67) for _ in repeat(0, 100_000)]
         print(tracemalloc.get_traced_memory()[0])
         measure()
         with record():

@@ -3,7 +3,7 @@
 #include "base/array.h"
 #include "base/map.h"
 
-nbp_lane nbp_lanes[1 << NBP_LANE_BITS], nbp_object_lane;
+nbp_lane nbp_lanes[1 << NBP_LANE_BITS], nbp_object_lanes[NBP_OBJECT_LANE_COUNT];
 
 static int64_t random_offset(void) {
     static _Atomic uint64_t draws;
@@ -34,7 +34,9 @@ static void reset(nbp_lane *lane) {
 }
 
 void nbp_picker_reset(void) {
-    reset(&nbp_object_lane);
+    for (size_t at = 0; at < NBP_COUNT(nbp_object_lanes); at++) {
+        reset(&nbp_object_lanes[at]);
+    }
     for (size_t at = 0; at < NBP_COUNT(nbp_lanes); at++) {
         reset(&nbp_lanes[at]);
     }

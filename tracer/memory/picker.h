@@ -16,6 +16,7 @@
 enum {
     NBP_LARGE_BLOCK_BYTES = 16 << 10,
     NBP_LANE_BITS = 8,
+    NBP_OBJECT_LANE_COUNT = 64,
 };
 
 typedef struct {
@@ -26,10 +27,13 @@ typedef struct {
 
 extern __attribute__((visibility("hidden"))) nbp_lane nbp_lanes[1 << NBP_LANE_BITS];
 
-/* For pymalloc's objects. The GIL lets all threads share it, which is quicker. It also keeps their
- * count apart from the block that each sample takes from malloc: two picks are seldom close
- * together, so that block would bring the next one nearer, and hardly ever be picked itself. */
-extern __attribute__((visibility("hidden"))) nbp_lane nbp_object_lane;
+/* For Python's small objects. The GIL lets all threads share these, so they can go by size. Two
+ * lines that take turns with objects of two sizes then cannot take each other's samples. */
+extern __attribute__((visibility("hidden"))) nbp_lane nbp_object_lanes[NBP_OBJECT_LANE_COUNT];
+
+static inline nbp_lane *nbp_object_lane(size_t size_bytes) {
+    return &nbp_object_lanes[size_bytes / 8 % NBP_OBJECT_LANE_COUNT];
+}
 
 static inline nbp_lane *nbp_own_lane(void) {
     uint64_t mixed = (uintptr_t)__builtin_thread_pointer() * UINT64_C(0x9e3779b97f4a7c15);

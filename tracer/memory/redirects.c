@@ -7,6 +7,7 @@
 #include "tracer/memory/known_allocators.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -27,7 +28,8 @@ static struct {
     NBP_ARRAY(library_slots) libraries;
     nbp_map by_base;
     void *stubs[NBP_MOST_SLOT_NAMES]; /* each name's address as the program gives it out */
-    bool is_on, has_rival, was_refused;
+    bool is_on, was_refused;
+    char rival[64]; /* the first library whose malloc leads elsewhere, or "" */
 } state;
 
 static void add_slot(nbp_slot slot, void *context) {
@@ -136,16 +138,27 @@ static void *wanted_value(const struct dl_phdr_info *info, nbp_slot slot, void *
     return is_usual && can_hook ? function->hook : value;
 }
 
+static void note_rival(const struct dl_phdr_info *info) {
+    const char *slash = strrchr(info->dlpi_name, '/');
+    if (!*state.rival) {
+        snprintf(state.rival, sizeof state.rival, "%s", slash ? slash + 1 : "Python");
+    }
+}
+
 static void patch(const struct dl_phdr_info *info, library_slots *own) {
     size_t sealed_bytes, page_bytes = (size_t)getpagesize();
     char *sealed = sealed_pages(info, &sealed_bytes), *open_page = NULL;
     unsigned foreign = foreign_families(info, own);
-    state.has_rival |= foreign & 1U << NBP_FAMILY_MALLOC;
+    if (foreign & 1U << NBP_FAMILY_MALLOC) {
+        note_rival(info);
+    }
     for (size_t at = 0; at < own->slots.count; at++) {
         hookable *each = &own->slots.items[at];
         void *value = value_of(each->slot), *hook = nbp_allocator_functions[each->slot.index].hook;
         void *wanted = wanted_value(info, each->slot, value, foreign);
-        state.has_rival |= each->is_hooked && !each->slot.is_variable && value != hook;
+        if (each->is_hooked && !each->slot.is_variable && value != hook) {
+            note_rival(info);
+        }
         each->is_hooked = false;
         char *page = (char *)((uintptr_t)each->slot.address & -page_bytes);
         if (wanted != value && page != open_page && (size_t)(page - sealed) < sealed_bytes) {
@@ -204,7 +217,8 @@ void nbp_memory_redirects_start(void) {
     for (size_t at = 0; nbp_allocator_functions[at].family <= NBP_FAMILY_MMAP; at++) {
         state.stubs[at] = dlsym(RTLD_DEFAULT, nbp_allocator_names[at]);
     }
-    state.has_rival = state.was_refused = false;
+    state.was_refused = false;
+    *state.rival = '\0';
     nbp_load_watch_join(update);
 }
 
@@ -219,10 +233,12 @@ void nbp_memory_redirects_stop(nbp_profile *notes) {
                              unknown);
         }
     }
-    if (state.has_rival) {
-        nbp_profile_note(notes,
-                         "Some calls of malloc went to another tool, such as Memray, or to a "
-                         "library's own. Their blocks are missing, or show as retained.");
+    if (*state.rival) {
+        nbp_profile_note(
+            notes,
+            "Calls of malloc in %s, and perhaps elsewhere, went to another tool such as Memray, or "
+            "to a library's own. Their blocks are missing, or show as retained.",
+            state.rival);
     }
     if (state.was_refused) {
         nbp_profile_note(notes, "The system did not let nbprof hook some libraries, so their "

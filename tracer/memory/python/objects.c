@@ -23,11 +23,12 @@ static PyObjectArenaAllocator arenas;
  * pymalloc, so it comes from malloc and goes back through the hook of free. */
 
 static inline bool picks_pooled(size_t size_bytes) {
-    return size_bytes <= NBP_LARGEST_POOLED_BYTES && nbp_lane_picks(&nbp_object_lane, size_bytes);
+    return size_bytes <= NBP_LARGEST_POOLED_BYTES &&
+           nbp_lane_picks(nbp_object_lane(size_bytes), size_bytes);
 }
 
 static __attribute__((noinline)) void *allocate_sample(const wrapper *self, size_t size_bytes) {
-    int64_t picked_bytes = nbp_lane_picked_bytes(&nbp_object_lane);
+    int64_t picked_bytes = nbp_lane_picked_bytes(nbp_object_lane(size_bytes));
     if (!self->is_on || !picked_bytes || nbp_is_muted()) {
         return self->inner.calloc(self->inner.ctx, 1, size_bytes);
     }
@@ -58,7 +59,8 @@ static void *pooled_realloc(void *context, void *old, size_t size_bytes) {
     if (size_bytes > NBP_LARGEST_POOLED_BYTES || !self->is_on) {
         return self->inner.realloc(self->inner.ctx, old, size_bytes);
     }
-    int64_t picked_bytes = picks_pooled(size_bytes) ? nbp_lane_picked_bytes(&nbp_object_lane) : 0;
+    int64_t picked_bytes =
+        picks_pooled(size_bytes) ? nbp_lane_picked_bytes(nbp_object_lane(size_bytes)) : 0;
     bool was_muted = nbp_mute();
     void *block = self->inner.realloc(self->inner.ctx, old, size_bytes);
     void *sample = block && picked_bytes && !was_muted
@@ -77,8 +79,11 @@ static void *pooled_realloc(void *context, void *old, size_t size_bytes) {
 
 static void *allocated(void *block, size_t size_bytes, bool was_muted) {
     nbp_unmute(was_muted);
-    if (nbp_picks(size_bytes)) {
+    if (size_bytes >= NBP_LARGE_BLOCK_BYTES) {
         nbp_track(block, size_bytes);
+    } else if (!was_muted && nbp_lane_picks(nbp_object_lane(size_bytes), size_bytes)) {
+        int64_t picked_bytes = nbp_lane_picked_bytes(nbp_object_lane(size_bytes));
+        nbp_track_sample(block, picked_bytes, picked_bytes);
     }
     return block;
 }
