@@ -80,3 +80,9 @@ def test_comparing_peaks(record, shell, tmp_path):
 
     assert [status("low", "high", "50%"), status("low", "high", "150%"), status("high", "low", "5%")] == [1, 0, 0]
     assert status("low", "none", "50%") == 2
+
+
+def test_the_kernel_has_nothing_out_of_reach(kernel):
+    kernel.run("import nbprof, numpy")
+    kernel.run("%%line_profile --memory\nx = numpy.ones(10**6)")
+    kernel.run("assert not nbprof.last().notes, nbprof.last().notes")

@@ -10,6 +10,7 @@ import textwrap
 
 import pytest
 
+import nbprof
 from memory.sizes import MB, about
 
 PRELUDE = """
@@ -33,9 +34,9 @@ unsanitized = pytest.mark.skipif("NBPROF_SANITIZED" in os.environ, reason="a san
 def run(tmp_path):
     """Gives the numbers that the script prints."""
 
-    def run_script(source, **variables):
+    def run_script(source, python=sys.executable, **variables):
         (tmp_path / "script.py").write_text(PRELUDE + textwrap.dedent(source))
-        command, environment = [sys.executable, "script.py"], os.environ | variables
+        command, environment = [python, "script.py"], os.environ | variables
         done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=120)
         assert done.returncode == 0, done.stderr
         return [int(word) for word in done.stdout.split()]
@@ -55,6 +56,15 @@ def test_a_preloaded_jemalloc(run):
     library = ctypes.util.find_library("jemalloc") or pytest.skip("install tests/memory/debian-packages.txt")
     source = "assert ctypes.CDLL(None).mallctl\nmeasure()"
     assert run(source, LD_PRELOAD=library) == about(*MEASURED)
+
+
+def test_debians_python(run):
+    """It is not position-independent, so the address of malloc is a stub in the program."""
+    python = "/usr/bin/python{}.{}".format(*sys.version_info)
+    if not os.path.exists(python):
+        pytest.skip(f"{python} is missing; ./dev oldest has Debian 12's version")
+    packages = os.path.dirname(os.path.dirname(nbprof.__file__))
+    assert run("measure(); measure()", python, PYTHONPATH=packages) == about(*MEASURED * 2)
 
 
 def test_all_hooks_come_out(run):
@@ -112,6 +122,8 @@ LIBRARY = """
 #include <pthread.h>
 #include <stdlib.h>
 void (*release)(void *) = free;
+void *reallocarray(void *old, size_t count, size_t size) { return realloc(old, count * size); }
+void *take_array(size_t count) { return reallocarray(NULL, count, 10); }
 void *take(size_t size) { return malloc(size); }
 void give(void *block) { release(block); }
 void *address_of_malloc(void) { return (void *)malloc; }
@@ -157,6 +169,18 @@ def test_libraries_that_are_loaded_and_unloaded(run_with_library):
         assert library.address_of_malloc() == usual
     """
     assert run_with_library(source) == about(30, 0, *MEASURED * 2)
+
+
+@unsanitized
+def test_a_library_with_a_reallocarray_of_its_own(run_with_library):
+    source = """
+        library = ctypes.CDLL("./library.so", os.RTLD_DEEPBIND)
+        with record():
+            library.take_array(10**6)
+        say("library.take_array")
+        assert not nbprof.last().notes, nbprof.last().notes
+    """
+    assert run_with_library(source) == about(10)
 
 
 def test_native_threads_through_starts_stops_and_forks(run_with_library):

@@ -103,7 +103,9 @@ static unsigned foreign_families(const struct dl_phdr_info *info, const library_
         bool is_usual = value == function->original || value == function->hook ||
                         (value && value == state.stubs[slot.index]) ||
                         is_unbound(info, slot, value);
-        if (!function->original || (!is_usual && !slot.is_variable)) {
+        /* A library's own reallocarray, such as libbsd's, goes on to realloc. */
+        bool may_differ = slot.is_variable || slot.index == NBP_AT_reallocarray;
+        if (!function->original || (!is_usual && !may_differ)) {
             foreign |= 1U << function->family;
         }
     }

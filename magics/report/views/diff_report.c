@@ -208,7 +208,8 @@ static void write_figure(nbp_writer *writer, const nbp_diff *diff, nbp_diff_tabl
     }
     nbp_rank(ranked, count);
     char title[128];
-    snprintf(title, sizeof title, "%s, by %s", nbp_figure_table[id].title, tables[table].noun);
+    snprintf(title, sizeof title, "%s, by %s", nbp_figure_table[id].title,
+             table == NBP_DIFF_INNER_LINES ? "inner line" : tables[table].noun);
     nbp_sheet sheet = {.title = title,
                        .label_title = tables[table].label_title,
                        .unit = nbp_figure_table[id].unit};
