@@ -77,12 +77,22 @@ static void *pooled_realloc(void *context, void *old, size_t size_bytes) {
 
 /* Any other allocator, or one with a tool on top that must see the true sizes, gets all four. */
 
+/* Without the GIL, threads that shared a lane would lose each other's counts. */
+static inline nbp_lane *lane_of(size_t size_bytes) {
+#ifdef Py_GIL_DISABLED
+    (void)size_bytes;
+    return nbp_own_lane();
+#else
+    return nbp_object_lane(size_bytes);
+#endif
+}
+
 static void *allocated(void *block, size_t size_bytes, bool was_muted) {
     nbp_unmute(was_muted);
     if (size_bytes >= NBP_LARGE_BLOCK_BYTES) {
         nbp_track(block, size_bytes);
-    } else if (!was_muted && nbp_lane_picks(nbp_object_lane(size_bytes), size_bytes)) {
-        int64_t picked_bytes = nbp_lane_picked_bytes(nbp_object_lane(size_bytes));
+    } else if (!was_muted && nbp_lane_picks(lane_of(size_bytes), size_bytes)) {
+        int64_t picked_bytes = nbp_lane_picked_bytes(lane_of(size_bytes));
         nbp_track_sample(block, picked_bytes, picked_bytes);
     }
     return block;
