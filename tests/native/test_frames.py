@@ -153,6 +153,14 @@ def test_it_is_saved_exported_and_compared(native, tmp_path):
     assert "major_part" in {row.name for row in nbprof.diff(profile, loaded).functions}
 
 
+def test_a_live_report_leaves_the_result_whole(kernel, subject):
+    kernel.run(f"import ctypes, nbprof, time\nlib = ctypes.CDLL({subject!r})")
+    cell = kernel.run("%%profile --native --live\nlib.solve(200)\ntime.sleep(1.5)\nlib.solve(100)")
+    assert sum("major_part" in shown["data"]["text/plain"] for shown in cell.contents("update_display_data")) >= 2
+    [row] = [row for row in kernel.evaluate("nbprof.last().functions") if row["name"] == "major_part"]
+    assert row["cpu_ns"] == pytest.approx(180 * MS, rel=0.3)
+
+
 def test_a_cell_too_short_for_a_sample_says_so(native):
     notes = (native.profile(NATIVE, "pass").notes for _ in range(50))
     assert any("too briefly" in note for each in notes for note in each)

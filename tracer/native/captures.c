@@ -209,8 +209,12 @@ nbp_timed_thread *nbp_captures_threads(nbp_captures *self) {
 
 void nbp_captures_drain(nbp_captures *self, void (*take)(void *context, nbp_capture *capture),
                         void *context) {
+    bool is_full[SLOTS];
     for (size_t at = 0; at < SLOTS; at++) {
-        if (self->states[at] == FULL) {
+        is_full[at] = self->states[at] == FULL;
+    }
+    for (size_t at = 0; at < SLOTS; at++) {
+        if (is_full[at]) {
             take(context, &self->slots[at].capture);
             self->states[at] = FREE;
         }

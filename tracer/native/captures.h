@@ -67,7 +67,8 @@ int nbp_captures_claim_signal(nbp_captures *captures);
 /* False once the program has put a handler of its own in place of ours. */
 bool nbp_captures_have_signal(const nbp_captures *captures);
 
-/* Calls `take` for each filled slot, and frees it. */
+/* Calls `take` for each slot that is full now, and frees it. So a list of libraries that `take`
+ * reads is newer than all of them. */
 void nbp_captures_drain(nbp_captures *captures, void (*take)(void *context, nbp_capture *capture),
                         void *context);
 

@@ -190,11 +190,15 @@ static void add_notes(const collector *self, nbp_profile *profile) {
                              ? "they need SIGURG or SIGWINCH, and the program took both"
                              : "threads that block signals, or that compute for only a few "
                                "milliseconds, get no samples");
-    } else if (!self->samples) {
+    } else if (!self->samples && self->end_cpu_ns) {
         nbp_profile_note(profile,
                          "The code computed too briefly for a sample of its native frames.");
     }
-    if (profile->workers.count) {
+    int64_t workers_ns = 0;
+    for (size_t at = 0; at < profile->workers.count; at++) {
+        workers_ns = nbp_plus(workers_ns, profile->workers.items[at].cpu_ns);
+    }
+    if (workers_ns > NOTABLE_UNSEEN_NS) {
         nbp_profile_note(profile, "Native frames are this process's alone, and not its workers'.");
     }
     if (self->tree.is_full) {

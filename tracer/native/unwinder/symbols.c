@@ -24,12 +24,34 @@ static table table_of(Elf *elf) {
                  : (table){0};
 }
 
-static int by_start(const void *left, const void *right) {
-    const nbp_symbol *one = left, *other = right;
-    if (one->start != other->start) {
-        return one->start < other->start ? -1 : 1;
+/* A radix sort, since qsort takes 10 ms for a large library. It keeps aliases in the file's order,
+ * where the exported ones come last. Returns false when memory runs out. */
+static bool sort_by_start(nbp_symbol *items, size_t count) {
+    enum {
+        DIGIT_BITS = 11,
+        DIGITS = 1 << DIGIT_BITS
+    };
+    uintptr_t differing = 0;
+    for (size_t at = 1; at < count; at++) {
+        differing |= items[at].start ^ items[0].start;
     }
-    return (one->name > other->name) - (one->name < other->name);
+    nbp_symbol *spare = differing ? malloc(count * sizeof *spare) : NULL;
+    for (int shift = 0; spare && shift < 64 && differing >> shift; shift += DIGIT_BITS) {
+        uint32_t next[DIGITS + 1] = {0};
+        for (size_t at = 0; at < count; at++) {
+            next[(items[at].start >> shift) % DIGITS + 1]++;
+        }
+        for (size_t digit = 1; digit < DIGITS; digit++) {
+            next[digit] += next[digit - 1];
+        }
+        for (size_t at = 0; at < count; at++) {
+            spare[next[(items[at].start >> shift) % DIGITS]++] = items[at];
+        }
+        memcpy(items, spare, count * sizeof *spare);
+    }
+    bool ok = spare || !differing;
+    free(spare);
+    return ok;
 }
 
 void nbp_symbols_read(nbp_symbols *symbols, Elf *elf, uintptr_t bias) {
@@ -48,8 +70,8 @@ void nbp_symbols_read(nbp_symbols *symbols, Elf *elf, uintptr_t bias) {
                                   (uint32_t)each->st_size, each->st_name};
         }
     }
-    if (symbols->sorted.count) {
-        qsort(symbols->sorted.items, symbols->sorted.count, sizeof(nbp_symbol), by_start);
+    if (!sort_by_start(symbols->sorted.items, symbols->sorted.count)) {
+        nbp_symbols_free(symbols);
     }
 }
 
