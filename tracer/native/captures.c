@@ -152,7 +152,8 @@ nbp_captures *nbp_captures_new(nbp_python_copier *copy_python, const void *conte
     madvise(self, sizeof *self, MADV_NOHUGEPAGE);
     self->copy_python = copy_python;
     self->context = context;
-    return active = self;
+    active = self;
+    return self;
 }
 
 static bool is_ours(const struct sigaction *action) {

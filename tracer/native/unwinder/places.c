@@ -122,7 +122,7 @@ static nbp_native_function name_function(nbp_places *places, nbp_image *image,
                                                        : "<generated>";
     const char *known = nbp_libc_names_find(&places->libc_names, &places->peek, image, pc);
     if (known) {
-        memcpy(symbol, known, strlen(known));
+        memcpy(symbol, known, strlen(known) + 1);
     } else if (object) {
         read_from_memory(places, object->address + nbp_symbols_name_offset(&object->symbols, pc),
                          symbol);
