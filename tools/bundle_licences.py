@@ -1,5 +1,6 @@
-"""Adds to an unpacked wheel the licences of the libraries that auditwheel put in it, from their Debian packages."""
+"""Adds to an unpacked wheel the licences of the libraries in it: bundle_licences.py WHEEL_FOLDER CONDA_PREFIX"""
 
+import json
 import re
 import shutil
 import subprocess
@@ -8,49 +9,58 @@ from pathlib import Path
 
 COMMON_LICENCES = Path("/usr/share/common-licenses")
 PREFACE = """\
-The libraries in nbprof.libs/ are the builds of these Debian or Ubuntu packages, changed only in their names and
-search paths. Each package's licence is in the file of its name, and the texts that those cite are in common-licenses/.
-`apt-get source SOURCE=VERSION` fetches a library's source. You may replace any of them with a build of your own.
-libiberty.a is linked into nbprof/libunwinder.so. To replace it, build nbprof from its source with yours.
+The libraries in nbprof.libs/ are the builds of these conda-forge packages, changed only in their names and search
+paths. Each package's licence is in the file of its name, and the texts that those cite are in common-licenses/.
+A package's recipe, in its info/recipe/, names the source. You may replace any of them with a build of your own.
 
+"""
+LIBIBERTY = """
+Debian's libiberty is linked into nbprof/libunwinder.so. `apt-get source SOURCE=VERSION` fetches its source. To replace
+it, build nbprof from its own source with yours.
 """
 
 
-def dpkg_query(*arguments: str) -> str:
-    return subprocess.run(["dpkg-query", *arguments], check=True, stdout=subprocess.PIPE, text=True).stdout
+def package_of(library: Path, packages: list[dict]) -> dict:
+    original = "lib/" + re.sub(r"-[0-9a-f]{8}(?=\.)", "", library.name, count=1)
+    for package in packages:
+        if original in package["files"]:
+            return package
+    sys.exit(f"{library.name} came from outside conda-forge's packages, so its licence is not known.")
 
 
-def package_of(library: Path) -> str:
-    """With its architecture, as in libzmq5:amd64."""
-    original = re.sub(r"-[0-9a-f]{8}(?=\.)", "", library.name, count=1)
-    return dpkg_query("--search", f"*/lib/*-linux-gnu*/{original}").partition(": ")[0]
+def licence_of(package: dict) -> str:
+    folder = Path(package["extracted_package_dir"], "info/licenses")
+    texts = [path.read_text(errors="replace") for path in sorted(folder.rglob("*")) if path.is_file()]
+    if not texts:
+        sys.exit(f"{folder} is gone from micromamba's cache. Remove .venv-manylinux, and build again.")
+    if "LGPL-3" in package["license"]:
+        texts.append("The LGPL 3 only amends the GPL 3, which is in common-licenses/GPL-3.\n")
+    return "\n".join(texts)
 
 
-def cited_licences(text: str) -> set[Path]:
-    cited = {COMMON_LICENCES / name.rstrip(".") for name in re.findall(r"common-licenses/([\w.-]+)", text)}
-    if any(path.resolve().name == "LGPL-3" for path in cited):
-        cited.add(COMMON_LICENCES / "GPL-3")  # which the LGPL 3 only amends
-    return cited
+def add_licence(folder: Path, package: str, text: str) -> None:
+    (folder / package).write_text(text)
+    for name in {name.rstrip(".") for name in re.findall(r"common-licenses/([\w.-]+)", text)}:
+        shutil.copyfile(COMMON_LICENCES / name, folder / COMMON_LICENCES.name / name)
 
 
-def main(wheel: Path) -> None:
+def main(wheel: Path, prefix: Path) -> None:
     if not shutil.which("dpkg-query"):
-        sys.exit("The licences of the bundled libraries come from dpkg, so build the wheel on Debian or Ubuntu.")
+        sys.exit("Some of the licences come from Debian's packages, so build the wheel on Debian or Ubuntu.")
     [info] = wheel.glob("*.dist-info")
     folder = info / "licenses" / "bundled"
     (folder / COMMON_LICENCES.name).mkdir(parents=True)
+    packages = [json.loads(path.read_text()) for path in prefix.glob("conda-meta/*.json")]
     index = PREFACE
-    for library in [*sorted((wheel / "nbprof.libs").iterdir()), Path("libiberty.a")]:
-        fields = dpkg_query(
-            "--show", "--showformat=${Package} ${source:Package}=${source:Version}", package_of(library)
-        )
-        package, source = fields.split()
-        licence = Path(shutil.copyfile(f"/usr/share/doc/{package}/copyright", folder / package))
-        for cited in cited_licences(licence.read_text(errors="replace")):
-            shutil.copyfile(cited, folder / COMMON_LICENCES.name / cited.name)
-        index += f"{library.name}: package {package}, source {source}\n"
+    for library in sorted((wheel / "nbprof.libs").iterdir()):
+        package = package_of(library, packages)
+        add_licence(folder, package["name"], licence_of(package))
+        index += f"{library.name}: package {package['name']}, version {package['version']}, build {package['build']}\n"
+    query = ["dpkg-query", "--show", "--showformat=${source:Package}=${source:Version}", "libiberty-dev"]
+    add_licence(folder, "libiberty-dev", Path("/usr/share/doc/libiberty-dev/copyright").read_text(errors="replace"))
+    index += f"{LIBIBERTY}libiberty.a: package libiberty-dev, source {subprocess.check_output(query, text=True)}\n"
     (folder / "README").write_text(index)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(*map(Path, sys.argv[1:]))

@@ -41,8 +41,7 @@ def kernel(installed, tmp_path):
         yield client
 
 
-def test_the_modules_link_only_what_is_bundled_or_everywhere(installed, wheel):
-    assert "manylinux" in wheel.name
+def test_the_modules_link_only_what_is_bundled_or_everywhere(installed):
     modules = list(installed.folder.glob("lib/*/site-packages/nbprof/**/*.so"))
     assert len(modules) == 3
     linked = [Path(path).resolve() for path in re.findall(r"=> (\S+)", installed.run("ldd", *modules))]
