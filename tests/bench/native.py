@@ -114,7 +114,7 @@ def show(tool, points, ratios):
 
 
 def main(folder, rounds):
-    flags = ["-O2", "-fomit-frame-pointer", "-shared", "-fPIC", "-pthread"]
+    flags = ["-O2", "-D_GNU_SOURCE", "-fomit-frame-pointer", "-shared", "-fPIC", "-pthread"]
     subprocess.run(["cc", *flags, "-o", folder / "libsubject.so", SUBJECT], check=True)
     variants = [{"sample": sample, "native": native} for sample in (False, True) for native in (False, True)]
     times = in_child(folder, time_workloads, rounds, variants)

@@ -12,7 +12,7 @@ def build(tmp_path_factory):
     folder = tmp_path_factory.mktemp("libraries")
 
     def build(name, *flags, source=SUBJECT, compiler="cc"):
-        usual = ["-O2", "-fomit-frame-pointer", "-shared", "-fPIC", "-pthread"]
+        usual = ["-O2", "-D_GNU_SOURCE", "-fomit-frame-pointer", "-shared", "-fPIC", "-pthread"]
         subprocess.run([compiler, *usual, *flags, "-o", folder / name, source], check=True)
         return str(folder / name)
 

@@ -1,5 +1,4 @@
 /* Native code whose processor times are known by construction. Times are in milliseconds. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
 #include <poll.h>
@@ -135,7 +134,7 @@ int churn(const char *path, int rounds) {
         void *library = dlopen(path, RTLD_NOW);
         int (*run)(int) = library ? (int (*)(int))dlsym(library, "count_to") : NULL;
         failures += !run || run(50000) != 50000 || dlclose(library) != 0;
-        for (size_t at = 0; at < 200; at++) {
+        for (size_t at = 1; at <= 200; at++) {
             void *volatile block = malloc(at * 997);
             free(block);
         }
