@@ -95,6 +95,8 @@ def test_jupyter_ui_poll_waits_for_a_click_while_later_cells_queue(shared, enter
 def test_the_kernels_log_is_not_the_cell(shared):
     cell = shared.run("log = get_ipython().kernel.log; log.debug('detail'); log.warning('%d left', 3)")
     assert cell.output_types == [] and shared.log[-1].endswith("3 left") and "detail" not in "".join(shared.log)
+    assert shared.run("log.setLevel('DEBUG'); log.debug('wanted')").output_types == []
+    assert shared.log[-1].endswith("wanted")
 
 
 def test_a_message_is_made_and_then_sent(shared):

@@ -106,7 +106,9 @@ class Kernel(StandIn):
     @functools.cached_property
     def log(self) -> logging.Logger:
         """Writes to the kernel's log, and not to a cell."""
-        log = logging.Logger("nbprof.kernel", self.shell.parent.log_level)
+        log = logging.getLogger("nbprof.kernel")
+        log.propagate = False
+        log.setLevel(self.shell.parent.log_level)
         log.addHandler(_LogHandler())
         return log
 
