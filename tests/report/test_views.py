@@ -62,6 +62,16 @@ def test_shares_leave_out_the_probes_and_say_so():
     assert "100% went to line 1" in report and "Profiling itself cost about 60.0 ms" in report
 
 
+def test_a_costly_function_profile_says_how_far_off_it_may_be():
+    def report(overhead_ms, **rows):
+        return " ".join(text(profile(100, overhead_ns=overhead_ms * samples.MS, **rows)).split())
+
+    functions = [function("<cell>", 1, 40, 40)]
+    assert "may be off by 15.0 ms in all. `--sample` gives truer times" in report(60, functions=functions)
+    assert "may be off" not in report(20, functions=functions)
+    assert "may be off" not in report(60, lines=lines(("work()", 1, 40)))
+
+
 def test_shares_of_threads_add_up():
     report = text(profile(100, lines=lines(("one()", 1, 100), ("other()", 1, 100))))
     assert "50% went to line 1" in report and "Shares are of 200 ms, the time summed over threads" in report

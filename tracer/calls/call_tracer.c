@@ -2,36 +2,9 @@
 
 #include "tracer/recording/clock.h"
 
-#include <math.h>
-
 void nbp_call_tracer_set_costs(nbp_call_tracer *tracer, const nbp_call_costs *calibrated) {
-    tracer->costs = tracer->calibrated = *calibrated;
-    tracer->slowness = 1;
-}
-
-static int64_t scaled(int64_t ticks, double slowness) {
-    return llround((double)ticks * slowness);
-}
-
-void nbp_call_tracer_rescale(nbp_call_tracer *tracer, int64_t reference_task_ticks) {
-    enum {
-        MEMORY_READINGS = 8,
-        MOST_CHANGE = 2 /* a slower reading was interrupted */
-    };
-    const nbp_call_costs *from = &tracer->calibrated;
-    if (from->reference_task_ticks <= 0) {
-        return;
-    }
-    double reading = fmin((double)reference_task_ticks / (double)from->reference_task_ticks,
-                          tracer->slowness * MOST_CHANGE);
-    double slowness = tracer->slowness += (reading - tracer->slowness) / MEMORY_READINGS;
-    for (int kind = 0; kind < NBP_ENTRY_KINDS; kind++) {
-        tracer->costs.entry[kind].callee_ticks = scaled(from->entry[kind].callee_ticks, slowness);
-        tracer->costs.entry[kind].caller_ticks = scaled(from->entry[kind].caller_ticks, slowness);
-    }
-    tracer->costs.timed_ticks = scaled(from->timed_ticks, slowness);
-    tracer->costs.site_ticks = scaled(from->site_ticks, slowness);
-    tracer->costs.ignored_ticks = scaled(from->ignored_ticks, slowness);
+    tracer->costs = *calibrated;
+    nbp_cost_tracker_init(&tracer->cost_tracker, calibrated);
 }
 
 static void turn(nbp_call_tracer *tracer, nbp_thread *thread, int64_t now_ticks, nbp_stratum next) {
@@ -93,10 +66,15 @@ static nbp_call *push(nbp_thread *thread, nbp_call filled) {
 }
 
 void nbp_call_tracer_count(nbp_call_tracer *tracer, uint32_t from, uint32_t to, nbp_entry_kind kind,
-                           int64_t entries) {
+                           int64_t entries, int64_t probe_ticks) {
     nbp_call_path *paths = tracer->tree.paths.items;
-    paths[from].probe_ticks += entries * tracer->costs.entry[kind].caller_ticks;
-    paths[to].probe_ticks += entries * tracer->costs.entry[kind].callee_ticks;
+    int64_t both = nbp_call_probe_ticks(&tracer->costs, kind);
+    int64_t callee_ticks = tracer->costs.entry[kind].callee_ticks;
+    if (probe_ticks != both) {
+        callee_ticks = both ? probe_ticks * callee_ticks / both : 0;
+    }
+    paths[from].probe_ticks += probe_ticks - callee_ticks;
+    paths[to].probe_ticks += callee_ticks;
     paths[to].calls += kind == NBP_ENTRY_RESUMPTION ? 0 : entries;
     paths[to].entries += entries;
 }
@@ -113,8 +91,9 @@ void nbp_call_tracer_enter(nbp_call_tracer *tracer, nbp_thread *thread, const vo
     if (!call) {
         return;
     }
-    nbp_call_tracer_count(tracer, nbp_thread_call_path(thread), to, kind, 1);
-    thread->call_probe_ticks += nbp_call_probe_ticks(&tracer->costs, kind);
+    int64_t probe_ticks = nbp_call_probe_ticks(&tracer->costs, kind);
+    nbp_call_tracer_count(tracer, nbp_thread_call_path(thread), to, kind, 1, probe_ticks);
+    thread->call_probe_ticks += probe_ticks;
     atomic_store_explicit(&thread->call_path, to, memory_order_relaxed);
     if (needs_clock(thread, &tracer->tree.paths.items[to])) {
         time_entry(tracer, thread, call);

@@ -5,33 +5,10 @@
 #ifndef NBP_TRACER_CALLS_CALL_TRACER_H
 #define NBP_TRACER_CALLS_CALL_TRACER_H
 
-#include "tracer/calls/call_tree.h"
+#include "tracer/calls/call_costs.h"
 #include "tracer/calls/suspended_calls.h"
 #include "tracer/recording/thread.h"
 #include "tracer/sampling/budget.h"
-
-typedef enum {
-    NBP_ENTRY_CALL,
-    NBP_ENTRY_RESUMPTION,
-    NBP_ENTRY_NATIVE,
-    NBP_ENTRY_KINDS
-} nbp_entry_kind;
-
-typedef struct {
-    /* Of the probes for one entry and its exit: the parts that fall on the callee and the caller.
-     */
-    struct {
-        int64_t callee_ticks, caller_ticks;
-    } entry[NBP_ENTRY_KINDS];
-    int64_t timed_ticks;          /* more for each probe that reads the clock */
-    int64_t site_ticks;           /* of a report from the site that calls a Python function */
-    int64_t ignored_ticks;        /* of a call that is not listed, such as that of a Python class */
-    int64_t reference_task_ticks; /* of a fixed task, at the speed at which these were measured */
-} nbp_call_costs;
-
-static inline int64_t nbp_call_probe_ticks(const nbp_call_costs *costs, nbp_entry_kind kind) {
-    return costs->entry[kind].callee_ticks + costs->entry[kind].caller_ticks;
-}
 
 /* One call in the timeline. */
 typedef struct {
@@ -44,9 +21,8 @@ typedef struct {
     nbp_call_tree tree;
     nbp_shares shares; /* the sampler's */
     nbp_budget budget;
-    nbp_call_costs costs; /* at the processor's present speed */
-    nbp_call_costs calibrated;
-    double slowness; /* the first over the second */
+    nbp_call_costs costs; /* in the code that runs now */
+    nbp_cost_tracker cost_tracker;
     NBP_ARRAY(nbp_call_span) spans;
     size_t most_spans; /* 0: no timeline */
     nbp_suspended_calls suspended;
@@ -54,9 +30,6 @@ typedef struct {
 } nbp_call_tracer;
 
 void nbp_call_tracer_set_costs(nbp_call_tracer *tracer, const nbp_call_costs *calibrated);
-
-/* Scales the costs by what the reference task has just taken. */
-void nbp_call_tracer_rescale(nbp_call_tracer *tracer, int64_t reference_task_ticks);
 
 /* Ends every call that is under way, on every thread. */
 void nbp_call_tracer_stop(nbp_call_tracer *tracer, int64_t now_ticks);
@@ -75,9 +48,9 @@ static inline uint32_t nbp_thread_call_path(const nbp_thread *thread) {
     return atomic_load_explicit(&thread->call_path, memory_order_relaxed);
 }
 
-/* Adds entries of `to` from `from` to the tree, with the cost of their probes. */
+/* Adds entries of `to` from `from` to the tree, with what their probes cost in all. */
 void nbp_call_tracer_count(nbp_call_tracer *tracer, uint32_t from, uint32_t to, nbp_entry_kind kind,
-                           int64_t entries);
+                           int64_t entries, int64_t probe_ticks);
 
 /* Takes a probe's cost off the path that `thread` is on. */
 void nbp_call_tracer_charge(nbp_call_tracer *tracer, nbp_thread *thread, int64_t ticks);

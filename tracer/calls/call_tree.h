@@ -27,6 +27,7 @@ typedef struct {
     int32_t column; /* tells apart two lambdas or comprehensions on one line; otherwise 0 */
     nbp_origin origin;
     bool has_path;
+    bool is_trivial; /* a native one that takes next to no time */
 } nbp_function;
 
 typedef struct {

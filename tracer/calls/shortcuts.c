@@ -7,17 +7,19 @@ enum {
 static void settle(nbp_shortcut *shortcut, nbp_call_tracer *tracer) {
     int entries = shortcut->entries_granted - shortcut->entries_left;
     if (entries) {
-        nbp_call_tracer_count(tracer, shortcut->from, shortcut->to, shortcut->kind, entries);
+        nbp_call_tracer_count(tracer, (uint32_t)shortcut->start, shortcut->to, shortcut->kind,
+                              entries, shortcut->probe_ticks);
+        shortcut->probe_ticks = 0;
         shortcut->entries_granted = shortcut->entries_left;
     }
 }
 
 nbp_shortcut_regions nbp_shortcuts_add(nbp_shortcuts *shortcuts, nbp_call_tracer *tracer,
-                                       uintptr_t key, uint32_t from, uint32_t to,
+                                       uintptr_t key, uint64_t start, uint32_t to,
                                        nbp_entry_kind kind) {
-    nbp_shortcut *shortcut = nbp_shortcuts_slot(shortcuts, key, from);
+    nbp_shortcut *shortcut = nbp_shortcuts_slot(shortcuts, key, start);
     settle(shortcut, tracer);
-    *shortcut = (nbp_shortcut){.key = key, .from = from, .to = to, .kind = (uint8_t)kind};
+    *shortcut = (nbp_shortcut){.key = key, .start = start, .to = to, .kind = (uint8_t)kind};
     return 1U << (shortcut - shortcuts->slots) / REGION_SLOTS;
 }
 
@@ -35,13 +37,14 @@ void nbp_shortcuts_forget(nbp_shortcuts *shortcuts, nbp_call_tracer *tracer, uin
 }
 
 bool nbp_shortcuts_enter(nbp_shortcuts *shortcuts, nbp_call_tracer *tracer, nbp_thread *thread,
-                         const void *token, uintptr_t key) {
+                         const void *token, uintptr_t key, nbp_shortcut_line line) {
     const nbp_call *top = nbp_thread_top_call(thread);
     if (!top || top->is_muted) {
         return false;
     }
-    nbp_shortcut *shortcut = nbp_shortcuts_slot(shortcuts, key, top->path);
-    if (shortcut->key != key || shortcut->from != top->path) {
+    uint64_t start = nbp_shortcut_start(top->path, line);
+    nbp_shortcut *shortcut = nbp_shortcuts_slot(shortcuts, key, start);
+    if (shortcut->key != key || shortcut->start != start) {
         return false;
     }
     nbp_call_tracer_enter(tracer, thread, token, shortcut->to, shortcut->kind);
@@ -50,7 +53,6 @@ bool nbp_shortcuts_enter(nbp_shortcuts *shortcuts, nbp_call_tracer *tracer, nbp_
     if (tracer->tree.paths.items[shortcut->to].is_hot) {
         settle(shortcut, tracer);
         shortcut->entries_left = shortcut->entries_granted = NBP_SHORTCUT_ENTRIES;
-        shortcut->probe_ticks = nbp_call_probe_ticks(&tracer->costs, shortcut->kind);
         shortcuts->has_hot_paths = true;
     }
     return true;

@@ -109,6 +109,16 @@ bool nbp_frames_is_making_traced_object(void) {
 #endif
 }
 
+nbp_frame nbp_frames_at_depth(int depth) {
+    nbp_stack stack = nbp_frames_of(PyThreadState_GetUnchecked());
+    for (nbp_frame frame; next_direct(&stack, &frame);) {
+        if (!depth--) {
+            return frame;
+        }
+    }
+    return (nbp_frame){0};
+}
+
 bool nbp_frames_any_strays(const PyObject *code, const PyObject *globals, size_t first_unit,
                            size_t end_unit) {
     PyThreadState *state = PyInterpreterState_ThreadHead(PyInterpreterState_Get());

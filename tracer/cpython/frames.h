@@ -20,6 +20,9 @@ nbp_frame nbp_frames_top(void);
  * each call while a trace hook is on. */
 bool nbp_frames_is_making_traced_object(void);
 
+/* Under the GIL. The thread's frame that is `depth` below its top one, or one with no code. */
+nbp_frame nbp_frames_at_depth(int depth);
+
 /* Under the GIL. Whether any thread runs `code` under other globals, or stands in it at a unit
  * from `first_unit` up to but not including `end_unit`. */
 bool nbp_frames_any_strays(const PyObject *code, const PyObject *globals, size_t first_unit,

@@ -7,6 +7,7 @@
 
 #if NBP_HAS_MONITORING
 
+#include "tracer/cpython/metered_callback.h"
 #include "tracer/cpython/quiet_sites.h"
 #include "tracer/cpython/tools.h"
 #include "tracer/recording/clock.h"
@@ -92,29 +93,24 @@ __attribute__((noinline)) static PyObject *enter_quiet_code(PyObject *code, nbp_
     return Py_None;
 }
 
-static inline PyObject *enter(PyObject *code, nbp_entry_kind kind) {
-    if (!nbp_probed_calls) {
-        return Py_None;
-    }
+static inline PyObject *enter(nbp_callees *callees, PyObject *code, nbp_entry_kind kind) {
     if (nbp_has_quiet_sites(code)) {
         return enter_quiet_code(code, kind);
     }
-    nbp_callees_enter_python(nbp_probed_calls, code, kind);
+    nbp_callees_enter_python(callees, code, kind);
     return Py_None;
 }
 
-CALLBACK(on_start) {
-    return enter(given[0], NBP_ENTRY_CALL);
+NBP_METERED_CALLBACK(on_start, nbp_metered_start(given[0])) {
+    return enter(callees, given[0], NBP_ENTRY_CALL);
 }
 
-CALLBACK(on_resume) {
-    return enter(given[0], NBP_ENTRY_RESUMPTION);
+NBP_METERED_CALLBACK(on_resume, NBP_METERED_OTHER) {
+    return enter(callees, given[0], NBP_ENTRY_RESUMPTION);
 }
 
-CALLBACK(on_leave) {
-    if (nbp_probed_calls) {
-        nbp_callees_leave_python(nbp_probed_calls, given[0]);
-    }
+NBP_METERED_CALLBACK(on_leave, NBP_METERED_OTHER) {
+    nbp_callees_leave_python(callees, given[0]);
     return Py_None;
 }
 
@@ -134,18 +130,15 @@ __attribute__((noinline)) static PyObject *end_batch(arguments given) {
                : Py_None;
 }
 
-CALLBACK(on_call) {
-    if (!nbp_probed_calls ||
-        (!PyFunction_Check(given[2]) && nbp_callees_enter_native(nbp_probed_calls, given[2]))) {
+NBP_METERED_CALLBACK(on_call, nbp_metered_call(given[2])) {
+    if (!PyFunction_Check(given[2]) && nbp_callees_enter_native(callees, given[2])) {
         return Py_None;
     }
     return --batch.left ? Py_None : end_batch(given);
 }
 
-CALLBACK(on_native_return) {
-    if (nbp_probed_calls) {
-        nbp_callees_leave_native(nbp_probed_calls, given[2]);
-    }
+NBP_METERED_CALLBACK(on_native_return, NBP_METERED_NATIVE_RETURN) {
+    nbp_callees_leave_native(callees, given[2]);
     return Py_None;
 }
 

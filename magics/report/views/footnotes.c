@@ -5,6 +5,18 @@ enum {
     NOTE_COLUMNS = 1500
 };
 
+/* The function view's estimate of its own cost is good to about a quarter: docs/numbers.md. */
+static void say_how_far_off_times_may_be(nbp_writer *writer, const nbp_profile *profile) {
+    int64_t doubt_ns = profile->overhead_ns / 4;
+    if (profile->views > 0 && profile->views & NBP_VIEW_FUNCTIONS &&
+        doubt_ns > (profile->wall_ns - profile->overhead_ns) / 10) {
+        nbp_say(writer, NBP_SAY_FOOTNOTE,
+                "That is an estimate, so the times of functions that make many calls may be off by "
+                "%s in all. " NBP_CODE("--sample") " gives truer times, but no counts.",
+                nbp_as_time(doubt_ns).text);
+    }
+}
+
 static void say_what_shares_are_of(nbp_writer *writer, const nbp_totals *totals) {
     const nbp_profile *profile = totals->profile;
     nbp_formatted whole = nbp_as_time(totals->whole_ns);
@@ -18,6 +30,7 @@ static void say_what_shares_are_of(nbp_writer *writer, const nbp_totals *totals)
         nbp_say(writer, NBP_SAY_FOOTNOTE,
                 "Profiling itself cost about %s, which the rows and shares leave out.",
                 nbp_as_time(profile->overhead_ns).text);
+        say_how_far_off_times_may_be(writer, profile);
     }
 }
 

@@ -84,10 +84,10 @@ static void the_cost_follows_the_processors_speed_but_not_an_interruption(void *
     (void)state;
     nbp_call_costs calibrated = {.entry[NBP_ENTRY_CALL] = {30, 50}, .reference_task_ticks = 1000};
     nbp_call_tracer_set_costs(&tracer, &calibrated);
-    nbp_call_tracer_rescale(&tracer, 1000000);
+    nbp_cost_tracker_add_reference(&tracer.cost_tracker, 1000000, &tracer.costs);
     assert_in_range(nbp_call_probe_ticks(&tracer.costs, NBP_ENTRY_CALL), 80, 90);
     for (int reading = 0; reading < 100; reading++) {
-        nbp_call_tracer_rescale(&tracer, 3000);
+        nbp_cost_tracker_add_reference(&tracer.cost_tracker, 3000, &tracer.costs);
     }
     enter(a, 1000);
     enter(b, 400);

@@ -95,8 +95,9 @@ static uint32_t native_function(nbp_callees *callees, PyObject *callable, uintpt
     if (!function) {
         nbp_text name = {0};
         nbp_native_name(callable, &name);
-        function = nbp_call_tree_add_function(&callees->tracer.tree,
-                                              (nbp_function){.name = nbp_text_string(&name)});
+        nbp_function described = {.name = nbp_text_string(&name)};
+        described.is_trivial = nbp_native_is_trivial(described.name);
+        function = nbp_call_tree_add_function(&callees->tracer.tree, described);
         nbp_text_free(&name);
         if (function != NBP_OTHER_FUNCTIONS) {
             remember(callees, key, function, nbp_native_key_owner(callable));
@@ -149,25 +150,31 @@ static bool is_task(const nbp_callees *callees, const nbp_thread *thread, PyObje
     return !stack.next(&stack, &caller) || !is_coroutine(caller.code);
 }
 
+enum {
+    FIRST_LINE = 2 /* 0 is for code that is not traced, and 1 for traced code that is on no row */
+};
+
+static nbp_shortcut_line calling_line(const nbp_callees *callees, nbp_entry_kind kind) {
+    if (!callees->tells_lines_apart) {
+        return 0;
+    }
+    nbp_frame caller = nbp_frames_at_depth(kind != NBP_ENTRY_NATIVE);
+    const nbp_plan *plan = caller.code ? nbp_sources_plan(callees->sources, caller.code) : NULL;
+    const nbp_unit *unit = nbp_plan_unit(plan, caller.unit);
+    return unit && unit->row != NBP_NOWHERE ? unit->row + FIRST_LINE : plan != NULL;
+}
+
 /* Returns 0 when memory runs out. */
 static uint32_t find_path(nbp_callees *callees, const nbp_thread *thread, uintptr_t key,
-                          uint32_t function, nbp_entry_kind kind) {
-    const nbp_plan *callers_plan = NULL;
-    nbp_frame caller = {0};
-    if (callees->tells_lines_apart) {
-        nbp_stack stack = callers_of(kind);
-        callers_plan =
-            stack.next(&stack, &caller) ? nbp_sources_plan(callees->sources, caller.code) : NULL;
-    }
-    const nbp_unit *unit = nbp_plan_unit(callers_plan, caller.unit);
+                          uint32_t function, nbp_shortcut_line line, nbp_entry_kind kind) {
     uint32_t from = nbp_thread_call_path(thread);
     uint32_t to = nbp_call_tree_descend(&callees->tracer.tree, from, function,
-                                        unit ? unit->row : NBP_NOWHERE);
+                                        line >= FIRST_LINE ? line - FIRST_LINE : NBP_NOWHERE);
     /* The end of a callee that is not remembered would go unnoticed, and leave a false shortcut. */
     uintptr_t callee = kind == NBP_ENTRY_NATIVE ? key : key - kind;
-    if (to && !callers_plan && nbp_map_get(&callees->functions, callee)) {
-        uint64_t region =
-            nbp_shortcuts_add(&callees->shortcuts, &callees->tracer, key, from, to, kind);
+    if (to && nbp_map_get(&callees->functions, callee)) {
+        uint64_t region = nbp_shortcuts_add(&callees->shortcuts, &callees->tracer, key,
+                                            nbp_shortcut_start(from, line), to, kind);
         nbp_map_find(&callees->functions, callee)->value |= region << 32;
     }
     return to;
@@ -179,14 +186,28 @@ static void leave_out_since(nbp_thread *thread, int64_t start_ticks) {
 }
 
 static bool take_shortcut(nbp_callees *callees, nbp_thread *thread, const void *token,
-                          uintptr_t key) {
+                          uintptr_t key, nbp_shortcut_line line, nbp_entry_kind kind) {
+    if (nbp_callees_enter_hot(callees, nbp_if_hot(thread), token, key, line, kind)) {
+        return true;
+    }
     if (++callees->shortcuts.entries_since_reference_task >= ENTRIES_PER_REFERENCE_TASK) {
         callees->shortcuts.entries_since_reference_task = 0;
         int64_t start_ticks = nbp_ticks();
-        nbp_call_tracer_rescale(&callees->tracer, nbp_reference_task_ticks());
+        nbp_cost_tracker_add_reference(&callees->tracer.cost_tracker, nbp_reference_task_ticks(),
+                                       &callees->tracer.costs);
         leave_out_since(thread, start_ticks);
     }
-    return nbp_shortcuts_enter(&callees->shortcuts, &callees->tracer, thread, token, key);
+    return nbp_shortcuts_enter(&callees->shortcuts, &callees->tracer, thread, token, key, line);
+}
+
+void nbp_callees_end_burst(nbp_callees *callees, nbp_thread *thread) {
+    int64_t start_ticks = nbp_ticks();
+    nbp_call_tracer *tracer = &callees->tracer;
+    nbp_cost_tracker_add_burst(&tracer->cost_tracker,
+                               nbp_event_meter_read(&callees->meter, &tracer->tree),
+                               &tracer->costs);
+    nbp_event_meter_pause(&callees->meter);
+    leave_out_since(thread, start_ticks);
 }
 
 static void enter(nbp_callees *callees, nbp_thread *thread, const void *token, uint32_t path,
@@ -252,11 +273,13 @@ static nbp_thread *current_thread(nbp_callees *callees, nbp_entry_kind kind) {
 }
 
 void nbp_callees_find_python(nbp_callees *callees, PyObject *code, nbp_entry_kind kind) {
-    nbp_thread *thread = current_thread(callees, kind);
     uintptr_t key = nbp_python_key(code, kind);
-    if (!thread ||
-        nbp_shortcuts_enter_hot(&callees->shortcuts, nbp_if_hot(thread), code, key, kind) ||
-        take_shortcut(callees, thread, code, key)) {
+    nbp_shortcut_line line = calling_line(callees, kind);
+    if (line && nbp_callees_enter_hot(callees, nbp_plain_hot_thread(), code, key, line, kind)) {
+        return;
+    }
+    nbp_thread *thread = current_thread(callees, kind);
+    if (!thread || take_shortcut(callees, thread, code, key, line, kind)) {
         return;
     }
     int64_t start_ticks = nbp_ticks();
@@ -264,7 +287,7 @@ void nbp_callees_find_python(nbp_callees *callees, PyObject *code, nbp_entry_kin
     nbp_origin origin = callees->tracer.tree.functions.items[function].origin;
     bool is_listed = nbp_origin_is_listed(origin, caller_is_listed(callees, thread, kind),
                                           is_task(callees, thread, code));
-    uint32_t path = is_listed ? find_path(callees, thread, key, function, kind) : 0;
+    uint32_t path = is_listed ? find_path(callees, thread, key, function, line, kind) : 0;
     leave_out_since(thread, start_ticks);
     enter(callees, thread, code, path, kind);
 }
@@ -277,21 +300,22 @@ bool nbp_callees_find_native(nbp_callees *callees, PyObject *callable) {
     callable = unbound(callable);
     uintptr_t key =
         PyFunction_Check(callable) ? 0 : nbp_native_key(&callees->named_natives, callable);
-    if (!key || nbp_shortcuts_enter_hot(&callees->shortcuts, nbp_plain_hot_thread(), callable, key,
-                                        NBP_ENTRY_NATIVE)) {
-        return key;
+    if (!key) {
+        return false;
+    }
+    nbp_shortcut_line line = calling_line(callees, NBP_ENTRY_NATIVE);
+    if (nbp_callees_enter_hot(callees, nbp_plain_hot_thread(), callable, key, line,
+                              NBP_ENTRY_NATIVE)) {
+        return true;
     }
     nbp_thread *thread = current_thread(callees, NBP_ENTRY_NATIVE);
-    if (!thread ||
-        nbp_shortcuts_enter_hot(&callees->shortcuts, nbp_if_hot(thread), callable, key,
-                                NBP_ENTRY_NATIVE) ||
-        take_shortcut(callees, thread, callable, key)) {
-        return key;
+    if (!thread || take_shortcut(callees, thread, callable, key, line, NBP_ENTRY_NATIVE)) {
+        return true;
     }
     if (caller_is_listed(callees, thread, NBP_ENTRY_NATIVE) && !nbp_native_is_ours(callable)) {
         int64_t start_ticks = nbp_ticks();
         uint32_t path = find_path(callees, thread, key, native_function(callees, callable, key),
-                                  NBP_ENTRY_NATIVE);
+                                  line, NBP_ENTRY_NATIVE);
         leave_out_since(thread, start_ticks);
         enter(callees, thread, callable, path, NBP_ENTRY_NATIVE);
     } else {

@@ -15,6 +15,7 @@
 typedef struct {
     nbp_shortcuts shortcuts;
     nbp_named_natives named_natives;
+    nbp_event_meter meter;
     nbp_call_tracer tracer;
     const nbp_sources *sources;
     const nbp_origins *origins;
@@ -48,6 +49,9 @@ void nbp_callees_sample(nbp_callees *callees, const nbp_thread *thread, nbp_peek
 /* Python has reported `count` calls of `callable` or its like, which is not native. */
 void nbp_callees_charge_sites(nbp_callees *callees, PyObject *callable, int count);
 
+/* Brings the costs up to date with the meter's burst, which is complete. */
+void nbp_callees_end_burst(nbp_callees *callees, nbp_thread *thread);
+
 /* The slow halves of those below. */
 void nbp_callees_find_python(nbp_callees *callees, PyObject *code, nbp_entry_kind kind);
 bool nbp_callees_find_native(nbp_callees *callees, PyObject *callable);
@@ -58,11 +62,18 @@ static inline uintptr_t nbp_python_key(const PyObject *code, nbp_entry_kind kind
     return (uintptr_t)code + kind;
 }
 
+static inline bool nbp_callees_enter_hot(nbp_callees *callees, nbp_thread *thread,
+                                         const void *token, uintptr_t key, nbp_shortcut_line line,
+                                         nbp_entry_kind kind) {
+    return nbp_shortcuts_enter_hot(&callees->shortcuts, &callees->tracer.costs, thread, token, key,
+                                   line, kind);
+}
+
 /* The frame of `code` is the current one. */
 static inline void nbp_callees_enter_python(nbp_callees *callees, PyObject *code,
                                             nbp_entry_kind kind) {
-    if (!nbp_shortcuts_enter_hot(&callees->shortcuts, nbp_plain_hot_thread(), code,
-                                 nbp_python_key(code, kind), kind)) {
+    if (!nbp_callees_enter_hot(callees, nbp_plain_hot_thread(), code, nbp_python_key(code, kind), 0,
+                               kind)) {
         nbp_callees_find_python(callees, code, kind);
     }
 }
@@ -75,9 +86,9 @@ static inline void nbp_callees_leave_python(nbp_callees *callees, PyObject *code
 
 /* Takes any callable. Does nothing and returns false for one that is not native. */
 static inline bool nbp_callees_enter_native(nbp_callees *callees, PyObject *callable) {
-    uintptr_t key = nbp_builtin_key(callable);
-    return (key && nbp_shortcuts_enter_hot(&callees->shortcuts, nbp_plain_hot_thread(), callable,
-                                           key, NBP_ENTRY_NATIVE)) ||
+    uintptr_t key = nbp_plain_native_key(callable);
+    return (key && nbp_callees_enter_hot(callees, nbp_plain_hot_thread(), callable, key, 0,
+                                         NBP_ENTRY_NATIVE)) ||
            nbp_callees_find_native(callees, callable);
 }
 

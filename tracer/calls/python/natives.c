@@ -69,32 +69,39 @@ static bool starts_with(const char *text, const char *prefix) {
 }
 
 /* Native types whose objects only pass a call on, by the start of their names. */
-static bool is_forwarder(PyObject *callable) {
+static bool is_forwarder(const PyTypeObject *type) {
     static const char *const forwarders[] = {"functools.",    "weakref.",     "operator.",
                                              "types.",        "staticmethod", "wrapper_descriptor",
                                              "instancemethod"};
-    PyTypeObject *type = PyDescr_TYPE(_PyType_Lookup(Py_TYPE(callable), name_of(CALL)));
     for (size_t at = 0; at < NBP_COUNT(forwarders); at++) {
         if (starts_with(type->tp_name, forwarders[at])) {
             return true;
         }
     }
-    if (!strstr(type->tp_name, "._ArrayFunctionDispatcher")) {
+    return false;
+}
+
+static const PyTypeObject *type_that_calls(PyTypeObject *type) {
+    return PyDescr_TYPE(_PyType_Lookup(type, name_of(CALL)));
+}
+
+/* Those of ufuncs, and of the functions of Cython, nanobind, ctypes, numba and JAX. Asking their
+ * objects for their names runs no Python code. */
+static bool is_native_callable_type(PyTypeObject *type) {
+    return type != &PyFunction_Type && is_native_slot(type, CALL) &&
+           is_native_slot(type, GETATTRIBUTE) && !_PyType_Lookup(type, name_of(GETATTR)) &&
+           !is_forwarder(type_that_calls(type));
+}
+
+/* numpy puts the same kind of object around either kind of function. */
+static bool dispatches_to_python(PyObject *callable) {
+    if (!strstr(type_that_calls(Py_TYPE(callable))->tp_name, "._ArrayFunctionDispatcher")) {
         return false;
     }
-    PyObject *wrapped = get(callable, WRAPPED); /* numpy's, around either kind of function */
+    PyObject *wrapped = get(callable, WRAPPED);
     bool wraps_python = wrapped && !PyCFunction_Check(wrapped);
     Py_XDECREF(wrapped);
     return wraps_python;
-}
-
-/* Ufuncs, and the functions of Cython, nanobind, ctypes, numba and JAX. Asking them for their names
- * runs no Python code. */
-static bool is_native_object(PyObject *callable) {
-    PyTypeObject *type = Py_TYPE(callable);
-    return !PyFunction_Check(callable) && is_native_slot(type, CALL) &&
-           is_native_slot(type, GETATTRIBUTE) && !_PyType_Lookup(type, name_of(GETATTR)) &&
-           !is_forwarder(callable);
 }
 
 /* A native type's special method, bound to an object, as in each `super().__init__()`. */
@@ -130,7 +137,7 @@ static PyObject *called_through(PyObject *callable) {
 /* One without a name, such as a bare function pointer, goes by its type's. */
 static uintptr_t key_by_name(PyObject *callable) {
     PyObject *called = called_through(callable);
-    if (!called && (is_method_wrapper(callable) || !is_native_object(callable))) {
+    if (!called && (is_method_wrapper(callable) || dispatches_to_python(callable))) {
         return 0;
     }
     callable = called ? called : callable;
@@ -184,15 +191,30 @@ static bool is_proved(const struct nbp_named_native *slot) {
            (slot->proof == slot->callable || nbp_refers_to(slot->proof, slot->callable));
 }
 
+/* Python gives a type a new version tag when it changes, and never gives out the same one twice. */
+static bool has_rowless_type(nbp_named_natives *named, PyObject *callable) {
+    PyTypeObject *type = Py_TYPE(callable);
+    unsigned tag = type->tp_version_tag, *slot = &named->rowless_types[tag % NBP_ROWLESS_TYPES];
+    if (tag && *slot == tag) {
+        return true;
+    }
+    bool is_rowless = !is_method_wrapper(callable) && !is_native_callable_type(type);
+    *slot = is_rowless ? tag : *slot;
+    return is_rowless;
+}
+
 static uintptr_t remembered_key(nbp_named_natives *named, PyObject *callable) {
     uint64_t mixed = (uintptr_t)callable * UINT64_C(0x9e3779b97f4a7c15);
     struct nbp_named_native *slot = &named->slots[mixed >> (64 - NBP_NAMED_NATIVE_BITS)];
     if (slot->callable == callable && is_proved(slot)) {
         return slot->key;
     }
+    if (has_rowless_type(named, callable)) {
+        return 0;
+    }
     uintptr_t key = key_by_name(callable);
     bool has_no_proof = slot->callable == callable && !slot->proof; /* as we found last time */
-    if (key && !has_no_proof && !is_proved(slot)) {
+    if ((key || !is_method_wrapper(callable)) && !has_no_proof && !is_proved(slot)) {
         Py_XSETREF(slot->proof, proof_of(callable));
         slot->callable = callable;
         slot->key = key;
@@ -317,4 +339,17 @@ void nbp_native_name(PyObject *callable, nbp_text *name) {
         PyObject *called = called_through(callable);
         name_object(called ? called : callable, name);
     }
+}
+
+/* Python code that one of these calls is an event of its own. `isinstance` and `dict.get` are often
+ * as quick, but not always. */
+bool nbp_native_is_trivial(const char *name) {
+    static const char *const names[] = {"builtins.len", "builtins.id",       "builtins.type",
+                                        "builtins.ord", "builtins.callable", "list.append"};
+    for (size_t at = 0; at < NBP_COUNT(names); at++) {
+        if (strcmp(name, names[at]) == 0) {
+            return true;
+        }
+    }
+    return false;
 }

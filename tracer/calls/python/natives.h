@@ -5,7 +5,8 @@
 #include "tracer/cpython/compat.h"
 
 enum {
-    NBP_NAMED_NATIVE_BITS = 9
+    NBP_NAMED_NATIVE_BITS = 9,
+    NBP_ROWLESS_TYPES = 64,
 };
 
 /* Reading a callable's name is slow, so its key is remembered by its address. A weak reference
@@ -17,6 +18,8 @@ typedef struct {
         PyObject *proof;    /* the weak reference, the callable itself, or NULL */
         uintptr_t key;
     } slots[1 << NBP_NAMED_NATIVE_BITS];
+    /* The version tags of types whose objects never have a row, such as `functools.partial`. */
+    unsigned rowless_types[NBP_ROWLESS_TYPES];
 } nbp_named_natives;
 
 void nbp_named_natives_free(nbp_named_natives *named);
@@ -39,8 +42,18 @@ static inline uintptr_t nbp_builtin_key(PyObject *callable) {
     return 0;
 }
 
+/* The same, and also for a built-in type such as `str`. */
+static inline uintptr_t nbp_plain_native_key(PyObject *callable) {
+    bool is_type = PyType_CheckExact(callable) &&
+                   ((PyTypeObject *)callable)->tp_flags & Py_TPFLAGS_IMMUTABLETYPE;
+    return is_type ? (uintptr_t)callable : nbp_builtin_key(callable);
+}
+
 /* Whether it is a function or a hook of nbprof's own. */
 bool nbp_native_is_ours(PyObject *callable);
+
+/* Whether the function of that name takes a few nanoseconds, whatever it is given. */
+bool nbp_native_is_trivial(const char *name);
 
 /* As `time.sleep` or `list.append`. */
 void nbp_native_name(PyObject *callable, nbp_text *name);

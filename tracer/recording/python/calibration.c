@@ -12,6 +12,8 @@ enum {
     ROUNDS = 4,
     PASSES = 3, /* over all loops, so that a slow moment does not hit one loop alone */
     SOURCE_LINES = 40,
+    KEPT_BURSTS = 64,
+    NATIVES_PER_TURN = 4, /* those with an instruction of their own lose more under a probe */
 };
 
 static const char source[] = "def step(n): return n\n"
@@ -41,7 +43,9 @@ static const char source[] = "def step(n): return n\n"
                              "def resumptions(turns):\n"
                              "    for n in steps(turns): n = n\n"
                              "def natives(turns, word='word'):\n"
-                             "    for n in turns: n = word.isdigit()\n"
+                             "    for n in turns:\n"
+                             "        n = word.isdigit(); n = isinstance(word, str)\n"
+                             "        n = str(word); n = len(word)\n"
                              "def ignored(turns, Plain=Plain):\n"
                              "    for n in turns: n = Plain()\n";
 
@@ -64,6 +68,11 @@ typedef struct {
 static struct {
     speeds lines, raises, traced_raises, idle, ignored, quiet_calls, entry[NBP_ENTRY_KINDS];
     double reference_task, clock;
+    double callback; /* with one reading of the clock */
+    /* The latest gaps, each over the time that the same loops took just before. The least gap and
+     * the least time may be from moments of different speeds, which would spoil their ratio. */
+    double gaps[KEPT_BURSTS], empty_gaps[KEPT_BURSTS];
+    size_t bursts;
 } best;
 
 static void keep_least(double *least, double ticks) {
@@ -71,9 +80,9 @@ static void keep_least(double *least, double ticks) {
 }
 
 /* Leaves out what the probes measure of themselves. Does nothing once an exception is set. */
-static void run(const loops *all, const char *name, double *least) {
+static void run_rounds(const loops *all, const char *name, int rounds, double *least) {
     const nbp_thread *thread = nbp_this_thread;
-    for (int round = 0; round < ROUNDS && !PyErr_Occurred(); round++) {
+    for (int round = 0; round < rounds && !PyErr_Occurred(); round++) {
         PyObject *loop = PyDict_GetItemString(all->names, name);
         int64_t start = nbp_ticks() - thread->probe_ticks;
         PyObject *result = PyObject_CallOneArg(loop, all->turns);
@@ -82,6 +91,10 @@ static void run(const loops *all, const char *name, double *least) {
             Py_DECREF(result);
         }
     }
+}
+
+static void run(const loops *all, const char *name, double *least) {
+    run_rounds(all, name, ROUNDS, least);
 }
 
 /* Over about as long as a loop takes, so that a brief quick moment counts for no more here. */
@@ -192,6 +205,57 @@ static void time_callee(const nbp_call_tree *tree, double *least) {
     }
 }
 
+/* The loops that have empty gaps. */
+static const nbp_entry_kind gap_kinds[] = {NBP_ENTRY_CALL, NBP_ENTRY_NATIVE};
+
+static nbp_event_reading run_burst(const loops *all, nbp_callees *callees, nbp_entry_kind kind) {
+    /* It ends within the loop, and the pause after it outlasts the loop. */
+    callees->meter = (nbp_event_meter){.pause_events = INT32_MAX, .warming_rounds = 3};
+    if (!PyErr_Occurred()) {
+        Py_XDECREF(PyObject_CallOneArg(PyDict_GetItemString(all->names, entry_loops[kind]), all->turns));
+    }
+    callees->meter.untimed_left = INT32_MAX;
+    return nbp_event_meter_read(&callees->meter, &callees->tracer.tree);
+}
+
+static void time_events(const loops *all, nbp_callees *callees) {
+    const size_t count = NBP_COUNT(gap_kinds);
+    double gap = 0, empty_gap = 0, callback = 0, hot = 0;
+    for (size_t at = 0; at < count; at++) {
+        double turn = 0;
+        run_rounds(all, entry_loops[gap_kinds[at]], 2, &turn);
+        nbp_event_reading reading = run_burst(all, callees, gap_kinds[at]);
+        hot += turn;
+        gap += (reading.gap_ticks - best.clock) / (double)count;
+        empty_gap += (reading.empty_gap_ticks - best.clock) / (double)count;
+        callback += reading.callback_ticks / (double)count;
+        if (!PyErr_Occurred()) {
+            keep_least(&best.entry[gap_kinds[at]].hot, turn);
+        }
+    }
+    if (!PyErr_Occurred()) {
+        keep_least(&best.callback, callback);
+        best.gaps[best.bursts % KEPT_BURSTS] = gap / hot;
+        best.empty_gaps[best.bursts++ % KEPT_BURSTS] = empty_gap / hot;
+    }
+}
+
+static int ascending(const void *one, const void *other) {
+    return (*(const double *)one > *(const double *)other) - (*(const double *)one < *(const double *)other);
+}
+
+/* At the speed of the quickest runs, where the costs are taken. */
+static double usual_gap_ticks(const double ratios[KEPT_BURSTS]) {
+    double sorted[KEPT_BURSTS], hot = 0;
+    size_t count = Py_MIN(best.bursts, (size_t)KEPT_BURSTS);
+    memcpy(sorted, ratios, sizeof sorted);
+    qsort(sorted, count, sizeof *sorted, ascending);
+    for (size_t at = 0; at < NBP_COUNT(gap_kinds); at++) {
+        hot += best.entry[gap_kinds[at]].hot;
+    }
+    return fmax(sorted[count / 2] * hot, 0);
+}
+
 static void run_under_calls(const loops *all) {
     nbp_sources no_sources = {0};
     nbp_origins all_own = {0};
@@ -199,6 +263,7 @@ static void run_under_calls(const loops *all) {
                                ? nbp_callees_new(&no_sources, &all_own, NULL)
                                : NULL;
     if (!PyErr_Occurred() && (callees || PyErr_NoMemory()) && nbp_probes_open_calls()) {
+        callees->meter.untimed_left = INT32_MAX;
         nbp_probed_calls = callees;
         for (int kind = 0; kind < NBP_ENTRY_KINDS; kind++) {
             run(all, entry_loops[kind], &best.entry[kind].timed);
@@ -212,6 +277,9 @@ static void run_under_calls(const loops *all) {
         }
         run(all, "quiet_calls", &best.quiet_calls.hot);
         run(all, "ignored", &best.ignored.hot);
+        for (int round = 0; NBP_HAS_MONITORING && round < ROUNDS; round++) {
+            time_events(all, callees);
+        }
         nbp_probed_calls = NULL;
         nbp_callees_stop(callees, nbp_ticks());
         nbp_probes_close_calls();
@@ -235,13 +303,19 @@ static nbp_call_costs call_costs(void) {
                             .reference_task_ticks = whole(best.reference_task)};
     for (int kind = 0; kind < NBP_ENTRY_KINDS; kind++) {
         const speeds *loop = &best.entry[kind];
-        int64_t both = whole(loop->hot - loop->plain -
+        int calls = kind == NBP_ENTRY_NATIVE ? NATIVES_PER_TURN : 1;
+        int64_t both = whole((loop->hot - loop->plain) / calls -
                              (double)(kind == NBP_ENTRY_CALL ? costs.site_ticks : 0));
         /* Half of the bare call's time is taken to be the callee's. */
-        int64_t callee = whole(loop->in_callee - timed - (loop->plain - best.idle.plain) / 2);
+        int64_t callee =
+            whole(loop->in_callee - timed - (loop->plain - best.idle.plain) / calls / 2);
         costs.entry[kind].callee_ticks = callee < both ? callee : both;
         costs.entry[kind].caller_ticks = both - costs.entry[kind].callee_ticks;
     }
+    costs.clock_ticks = best.clock;
+    costs.gap_ticks = usual_gap_ticks(best.gaps);
+    costs.empty_gap_ticks = usual_gap_ticks(best.empty_gaps);
+    costs.callback_ticks = fmax(best.callback - best.clock, 0);
     return costs;
 }
 

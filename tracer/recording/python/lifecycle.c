@@ -150,6 +150,11 @@ static void log_start(const nbp_recording *recording) {
                   nbp_clock_is_tsc ? "TSC" : "CLOCK_MONOTONIC", nbp_ns_per_tick(),
                   (long long)costs.lines.probe_ticks,
                   (long long)nbp_call_probe_ticks(&costs.calls, NBP_ENTRY_CALL));
+    nbp_debug_log("events: a native call costs %lld ticks; a gap is %.1f, an empty one %.1f, a "
+                  "callback %.1f and the clock %.1f",
+                  (long long)nbp_call_probe_ticks(&costs.calls, NBP_ENTRY_NATIVE),
+                  costs.calls.gap_ticks, costs.calls.empty_gap_ticks, costs.calls.callback_ticks,
+                  costs.calls.clock_ticks);
 }
 
 static int64_t own_probe_ticks(void) {
