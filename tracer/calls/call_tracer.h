@@ -7,6 +7,7 @@
 
 #include "tracer/calls/call_costs.h"
 #include "tracer/calls/suspended_calls.h"
+#include "tracer/lines/call_probes.h"
 #include "tracer/recording/thread.h"
 #include "tracer/sampling/budget.h"
 
@@ -23,6 +24,7 @@ typedef struct {
     nbp_budget budget;
     nbp_call_costs costs; /* in the code that runs now */
     nbp_cost_tracker cost_tracker;
+    nbp_row_ticks row_probes; /* their cost under each traced line, which the line view takes off */
     NBP_ARRAY(nbp_call_span) spans;
     size_t most_spans; /* 0: no timeline */
     nbp_suspended_calls suspended;
@@ -52,8 +54,9 @@ static inline uint32_t nbp_thread_call_path(const nbp_thread *thread) {
 void nbp_call_tracer_count(nbp_call_tracer *tracer, uint32_t from, uint32_t to, nbp_entry_kind kind,
                            int64_t entries, int64_t probe_ticks);
 
-/* Takes a probe's cost off the path that `thread` is on. */
-void nbp_call_tracer_charge(nbp_call_tracer *tracer, nbp_thread *thread, int64_t ticks);
+/* Takes a probe's cost off the path that `thread` is on. `row` is the probe's, if it is in traced
+ * code, or else NBP_NOWHERE. */
+void nbp_call_tracer_charge(nbp_call_tracer *tracer, nbp_thread *thread, uint32_t row, int64_t ticks);
 
 void nbp_call_tracer_enter(nbp_call_tracer *tracer, nbp_thread *thread, const void *token,
                            uint32_t to, nbp_entry_kind kind);

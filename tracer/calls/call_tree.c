@@ -41,7 +41,7 @@ bool nbp_call_tree_init(nbp_call_tree *tree, nbp_arena *arena) {
     nbp_call_tree_add_function(tree, (nbp_function){.name = "<other functions>"});
     nbp_function cell = {.name = "<cell>", .line = 1, .origin = NBP_ORIGIN_OWN};
     return nbp_call_tree_add_function(tree, cell) == NBP_CELL_FUNCTION &&
-           add_path(tree, (nbp_call_path){0});
+           add_path(tree, (nbp_call_path){.nearest_row = NBP_NOWHERE});
 }
 
 bool nbp_call_tree_share_paths(nbp_call_tree *tree, nbp_arena *arena) {
@@ -114,6 +114,7 @@ static uint32_t grow(nbp_call_tree *tree, uint32_t parent, uint32_t function, ui
         }
     }
     bool is_folded = path.is_recursive && (depth >= FOLD_DEPTH || index >= FOLD_PATHS);
+    path.nearest_row = line_row == NBP_NOWHERE && parent ? tree->paths.items[parent].nearest_row : line_row;
     path.adopter = is_folded ? parent : index;
     tree->functions.items[function].has_path = true;
     bool added = add_path(tree, path) &&

@@ -72,6 +72,9 @@ static void correct_delays(nbp_line_tracer *tracer, int64_t all_probe_ticks) {
 /* For a tracer that nothing changes any more. */
 static void settle(nbp_line_tracer *tracer, int64_t now_ticks) {
     correct_probe_cost(tracer);
+    if (tracer->call_probes) {
+        nbp_call_probes_take_off(tracer->call_probes, &tracer->shares, tracer->chains);
+    }
     correct_delays(tracer, nbp_threads_probe_ticks() - tracer->start_probe_ticks);
     nbp_sources *sources = tracer->chains->sources;
     for (size_t row = 0; row < sources->rows.count; row++) {
@@ -190,9 +193,17 @@ bool nbp_line_tracer_sample(nbp_line_tracer *tracer, nbp_thread *thread, nbp_sta
         return true;
     }
     const nbp_unit *unit = nbp_plan_unit(nbp_sources_plan(chains->sources, top.code), top.unit);
-    if (is_in_probe || (unit && unit->is_idle)) {
+    if (unit && unit->is_idle) {
         chain = NBP_IN_PROBE;
-        tracer->idle_sampled_ticks += unit && unit->is_idle ? weight_ticks : 0;
+        tracer->idle_sampled_ticks += weight_ticks;
+    } else if (unit && tracer->call_probes && unit->traits & (NBP_ENTERS_FRAME | NBP_LEAVES_FRAME)) {
+        chain = NBP_IN_PROBE; /* such an instruction does little but report itself */
+    } else if (is_in_probe) {
+        uint32_t row = chains->all.items[chain].inner_row;
+        if (row != NBP_NOWHERE) {
+            chains->sources->rows.items[row].in_callback_ticks += weight_ticks;
+        }
+        chain = NBP_IN_PROBE;
     } else if (stratum % 2 == 0 && !nbp_chain_is_hot(chains, chain) &&
                !nbp_chain_is_hot(chains, stratum / 2) &&
                !(chain && thread->line_greenlet.has_switched)) {

@@ -4,7 +4,7 @@
 #ifndef NBP_TRACER_LINES_LINE_TRACER_H
 #define NBP_TRACER_LINES_LINE_TRACER_H
 
-#include "tracer/lines/chains.h"
+#include "tracer/lines/call_probes.h"
 #include "tracer/recording/thread.h"
 #include "tracer/sampling/budget.h"
 
@@ -23,6 +23,7 @@ typedef struct {
     int64_t start_ticks, start_probe_ticks;
     int64_t idle_sampled_ticks; /* what the samples that fell on idle counters stand for */
     int64_t correction_ticks;   /* by how much the probes cost more than calibrated, once stopped */
+    const nbp_row_ticks *call_probes; /* NULL unless the function view has probes too */
     /* The calling thread's frames. Also notes the thread's interpreter state in its record. */
     nbp_stack (*own_stack)(nbp_thread *thread);
 } nbp_line_tracer;

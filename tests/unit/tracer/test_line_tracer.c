@@ -152,6 +152,19 @@ static void a_hot_line_that_turns_slow_leaves_its_caller_nothing(void **state) {
     expect_self_times(10, 1, 3000);
 }
 
+static void call_probes_come_off_the_line_that_made_the_calls(void **state) {
+    (void)state;
+    nbp_row_ticks probes = {0};
+    tracer.call_probes = &probes;
+    run_line(1, CALLER, 10);
+    run_hot_line(2, CALLEE, 3072);
+    nbp_row_ticks_add(&probes, CALLEE, 2304);
+    nbp_thread_get()->call_probe_ticks += 2304;
+    run_hot_line(2, LAST, 1024);
+    expect_self_times(10, 768, 1024);
+    nbp_array_free(&probes);
+}
+
 int main(void) {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
     const struct CMUnitTest tests[] = {
@@ -160,6 +173,7 @@ int main(void) {
         TEST(time_after_an_exception_is_the_callers),
         TEST(an_await_is_no_part_of_the_lines_time),
         TEST(a_hot_line_that_turns_slow_leaves_its_caller_nothing),
+        TEST(call_probes_come_off_the_line_that_made_the_calls),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -50,6 +50,7 @@ void nbp_callees_destroy(nbp_callees **owner) {
     nbp_call_tree_free(&callees->tracer.tree);
     nbp_shares_free(&callees->tracer.shares);
     nbp_array_free(&callees->tracer.spans);
+    nbp_array_free(&callees->tracer.row_probes);
     free(callees);
 }
 
@@ -164,12 +165,15 @@ static nbp_shortcut_line calling_line(const nbp_callees *callees, nbp_entry_kind
     return unit && unit->row != NBP_NOWHERE ? unit->row + FIRST_LINE : plan != NULL;
 }
 
+static uint32_t row_of(nbp_shortcut_line line) {
+    return line >= FIRST_LINE ? line - FIRST_LINE : NBP_NOWHERE;
+}
+
 /* Returns 0 when memory runs out. */
 static uint32_t find_path(nbp_callees *callees, const nbp_thread *thread, uintptr_t key,
                           uint32_t function, nbp_shortcut_line line, nbp_entry_kind kind) {
     uint32_t from = nbp_thread_call_path(thread);
-    uint32_t to = nbp_call_tree_descend(&callees->tracer.tree, from, function,
-                                        line >= FIRST_LINE ? line - FIRST_LINE : NBP_NOWHERE);
+    uint32_t to = nbp_call_tree_descend(&callees->tracer.tree, from, function, row_of(line));
     /* The end of a callee that is not remembered would go unnoticed, and leave a false shortcut. */
     uintptr_t callee = kind == NBP_ENTRY_NATIVE ? key : key - kind;
     if (to && nbp_map_get(&callees->functions, callee)) {
@@ -284,6 +288,7 @@ void nbp_callees_find_python(nbp_callees *callees, PyObject *code, nbp_entry_kin
     }
     int64_t start_ticks = nbp_ticks();
     uint32_t function = python_function(callees, code);
+    callees->tracer.tree.functions.items[function].is_traced = nbp_sources_plan(callees->sources, code);
     nbp_origin origin = callees->tracer.tree.functions.items[function].origin;
     bool is_listed = nbp_origin_is_listed(origin, caller_is_listed(callees, thread, kind),
                                           is_task(callees, thread, code));
@@ -330,7 +335,7 @@ void nbp_callees_charge_sites(nbp_callees *callees, PyObject *callable, int coun
     if (thread) {
         int64_t ticks =
             PyFunction_Check(unbound(callable)) ? costs->site_ticks : costs->ignored_ticks;
-        nbp_call_tracer_charge(&callees->tracer, thread, count * ticks);
+        nbp_call_tracer_charge(&callees->tracer, thread, row_of(calling_line(callees, NBP_ENTRY_NATIVE)), count * ticks);
     }
 }
 

@@ -42,6 +42,9 @@ static void *open_lines(nbp_recording *recording) {
     nbp_shares_use_arena(&self->tracer.shares, &recording->arena);
     recording->sampling.lines = &self->tracer;
     recording->callees->tells_lines_apart = true;
+    if (recording->sampling.callees && !recording->settings.sample) {
+        self->tracer.call_probes = &recording->callees->tracer.row_probes;
+    }
     if (recording->traced.is_probed) {
         nbp_suspended_frames_note_start(&self->suspended);
     }
