@@ -244,7 +244,8 @@ static int ascending(const void *one, const void *other) {
     return (*(const double *)one > *(const double *)other) - (*(const double *)one < *(const double *)other);
 }
 
-/* At the speed of the quickest runs, where the costs are taken. */
+/* At the speed of the quickest runs, where the costs are taken. It is the lower quartile, because a
+ * burst is more easily disturbed than the best of several runs. */
 static double usual_gap_ticks(const double ratios[KEPT_BURSTS]) {
     double sorted[KEPT_BURSTS], hot = 0;
     size_t count = Py_MIN(best.bursts, (size_t)KEPT_BURSTS);
@@ -253,7 +254,7 @@ static double usual_gap_ticks(const double ratios[KEPT_BURSTS]) {
     for (size_t at = 0; at < NBP_COUNT(gap_kinds); at++) {
         hot += best.entry[gap_kinds[at]].hot;
     }
-    return fmax(sorted[count / 2] * hot, 0);
+    return fmax(sorted[count / 4] * hot, 0);
 }
 
 static void run_under_calls(const loops *all) {
