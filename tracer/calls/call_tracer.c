@@ -76,14 +76,16 @@ void nbp_call_tracer_count(nbp_call_tracer *tracer, uint32_t from, uint32_t to, 
     paths[from].probe_ticks += probe_ticks - callee_ticks;
     paths[to].probe_ticks += callee_ticks;
     /* The start and the return of traced code are on its own lines, where samples show them. */
-    if (paths[to].nearest_row != NBP_NOWHERE && !tracer->tree.functions.items[paths[to].function].is_traced) {
+    if (paths[to].nearest_row != NBP_NOWHERE &&
+        !tracer->tree.functions.items[paths[to].function].is_traced) {
         nbp_row_ticks_add(&tracer->row_probes, paths[to].nearest_row, probe_ticks);
     }
     paths[to].calls += kind == NBP_ENTRY_RESUMPTION ? 0 : entries;
     paths[to].entries += entries;
 }
 
-void nbp_call_tracer_charge(nbp_call_tracer *tracer, nbp_thread *thread, uint32_t row, int64_t ticks) {
+void nbp_call_tracer_charge(nbp_call_tracer *tracer, nbp_thread *thread, uint32_t row,
+                            int64_t ticks) {
     nbp_call_path *path = &tracer->tree.paths.items[nbp_thread_call_path(thread)];
     path->probe_ticks += ticks;
     nbp_row_ticks_add(&tracer->row_probes, row == NBP_NOWHERE ? path->nearest_row : row, ticks);

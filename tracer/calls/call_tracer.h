@@ -56,7 +56,8 @@ void nbp_call_tracer_count(nbp_call_tracer *tracer, uint32_t from, uint32_t to, 
 
 /* Takes a probe's cost off the path that `thread` is on. `row` is the probe's, if it is in traced
  * code, or else NBP_NOWHERE. */
-void nbp_call_tracer_charge(nbp_call_tracer *tracer, nbp_thread *thread, uint32_t row, int64_t ticks);
+void nbp_call_tracer_charge(nbp_call_tracer *tracer, nbp_thread *thread, uint32_t row,
+                            int64_t ticks);
 
 void nbp_call_tracer_enter(nbp_call_tracer *tracer, nbp_thread *thread, const void *token,
                            uint32_t to, nbp_entry_kind kind);

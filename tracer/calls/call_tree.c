@@ -114,7 +114,8 @@ static uint32_t grow(nbp_call_tree *tree, uint32_t parent, uint32_t function, ui
         }
     }
     bool is_folded = path.is_recursive && (depth >= FOLD_DEPTH || index >= FOLD_PATHS);
-    path.nearest_row = line_row == NBP_NOWHERE && parent ? tree->paths.items[parent].nearest_row : line_row;
+    path.nearest_row =
+        line_row == NBP_NOWHERE && parent ? tree->paths.items[parent].nearest_row : line_row;
     path.adopter = is_folded ? parent : index;
     tree->functions.items[function].has_path = true;
     bool added = add_path(tree, path) &&

@@ -27,7 +27,7 @@ typedef struct {
     int32_t column; /* tells apart two lambdas or comprehensions on one line; otherwise 0 */
     nbp_origin origin;
     bool has_path;
-    bool is_traced; /* by the line view */
+    bool is_traced;  /* by the line view */
     bool is_trivial; /* a native one that takes next to no time */
 } nbp_function;
 
@@ -38,7 +38,7 @@ typedef struct {
     bool is_recursive; /* its function is on the path already */
     uint32_t parent, function, line_row;
     uint32_t nearest_row; /* its line_row, or else that of the nearest caller that has one */
-    uint32_t adopter; /* the parent of its callees: itself, unless its recursion is folded */
+    uint32_t adopter;     /* the parent of its callees: itself, unless its recursion is folded */
 } nbp_call_path;
 
 typedef struct {

@@ -18,7 +18,8 @@ static uint32_t row_of(const nbp_share *share, const nbp_chains *chains) {
 }
 
 /* The squared weights stay, since the error is that of all the samples. */
-void nbp_call_probes_take_off(const nbp_row_ticks *probes, nbp_shares *shares, const nbp_chains *chains) {
+void nbp_call_probes_take_off(const nbp_row_ticks *probes, nbp_shares *shares,
+                              const nbp_chains *chains) {
     /* By chance a row may have fewer samples than its probes cost. It did take some time. */
     const double least_part = 0.1;
     double *weights = probes->count ? nbp_allocated(calloc(probes->count, sizeof *weights)) : NULL;
@@ -34,8 +35,10 @@ void nbp_call_probes_take_off(const nbp_row_ticks *probes, nbp_shares *shares, c
     for (size_t at = 0; at < shares->seen.count; at++) {
         uint32_t row = row_of(&shares->seen.items[at], chains);
         if (row < probes->count && weights[row] > 0) {
-            int64_t unseen_ticks = probes->items[row] - chains->sources->rows.items[row].in_callback_ticks;
-            shares->seen.items[at].weight *= fmin(fmax(1 - (double)unseen_ticks / weights[row], least_part), 1);
+            int64_t unseen_ticks =
+                probes->items[row] - chains->sources->rows.items[row].in_callback_ticks;
+            shares->seen.items[at].weight *=
+                fmin(fmax(1 - (double)unseen_ticks / weights[row], least_part), 1);
         }
     }
     free(weights);

@@ -1,8 +1,8 @@
 /* Takes the cost of the function view's probes off the lines that made the calls.
  *
  * The line view's clock stands still for that cost, so the length of a stretch is right. But the
- * samples that divide it also fall inside Python's delivery of events, and so favour lines that make
- * many calls. Used under the GIL. */
+ * samples that divide it also fall inside Python's delivery of events, and so favour lines that
+ * make many calls. Used under the GIL. */
 #ifndef NBP_TRACER_LINES_CALL_PROBES_H
 #define NBP_TRACER_LINES_CALL_PROBES_H
 
@@ -16,6 +16,7 @@ typedef NBP_ARRAY(int64_t) nbp_row_ticks;
 void nbp_row_ticks_add(nbp_row_ticks *all, uint32_t row, int64_t ticks);
 
 /* Lightens each row's samples by its `probes`. The sampler must be done with `shares`. */
-void nbp_call_probes_take_off(const nbp_row_ticks *probes, nbp_shares *shares, const nbp_chains *chains);
+void nbp_call_probes_take_off(const nbp_row_ticks *probes, nbp_shares *shares,
+                              const nbp_chains *chains);
 
 #endif

@@ -196,7 +196,8 @@ bool nbp_line_tracer_sample(nbp_line_tracer *tracer, nbp_thread *thread, nbp_sta
     if (unit && unit->is_idle) {
         chain = NBP_IN_PROBE;
         tracer->idle_sampled_ticks += weight_ticks;
-    } else if (unit && tracer->call_probes && unit->traits & (NBP_ENTERS_FRAME | NBP_LEAVES_FRAME)) {
+    } else if (unit && tracer->call_probes &&
+               unit->traits & (NBP_ENTERS_FRAME | NBP_LEAVES_FRAME)) {
         chain = NBP_IN_PROBE; /* such an instruction does little but report itself */
     } else if (is_in_probe) {
         uint32_t row = chains->all.items[chain].inner_row;

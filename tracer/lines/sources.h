@@ -14,7 +14,7 @@ typedef struct {
     bool is_traced;       /* so that if nothing was seen here, nothing ran */
     bool is_hot;          /* a probe on it has stopped reading the clock. Changed under the lock */
     int64_t in_callback_ticks; /* of the samples that were left out here. Changed under the lock */
-    uint64_t last_walk;   /* chains.c's */
+    uint64_t last_walk;        /* chains.c's */
     int64_t await_ticks, awaiting_since_ticks, awaiting;
 } nbp_source_row;
 

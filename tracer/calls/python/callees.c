@@ -288,7 +288,8 @@ void nbp_callees_find_python(nbp_callees *callees, PyObject *code, nbp_entry_kin
     }
     int64_t start_ticks = nbp_ticks();
     uint32_t function = python_function(callees, code);
-    callees->tracer.tree.functions.items[function].is_traced = nbp_sources_plan(callees->sources, code);
+    callees->tracer.tree.functions.items[function].is_traced =
+        nbp_sources_plan(callees->sources, code);
     nbp_origin origin = callees->tracer.tree.functions.items[function].origin;
     bool is_listed = nbp_origin_is_listed(origin, caller_is_listed(callees, thread, kind),
                                           is_task(callees, thread, code));
@@ -335,7 +336,8 @@ void nbp_callees_charge_sites(nbp_callees *callees, PyObject *callable, int coun
     if (thread) {
         int64_t ticks =
             PyFunction_Check(unbound(callable)) ? costs->site_ticks : costs->ignored_ticks;
-        nbp_call_tracer_charge(&callees->tracer, thread, row_of(calling_line(callees, NBP_ENTRY_NATIVE)), count * ticks);
+        nbp_call_tracer_charge(&callees->tracer, thread,
+                               row_of(calling_line(callees, NBP_ENTRY_NATIVE)), count * ticks);
     }
 }
 

@@ -212,7 +212,8 @@ static nbp_event_reading run_burst(const loops *all, nbp_callees *callees, nbp_e
     /* It ends within the loop, and the pause after it outlasts the loop. */
     callees->meter = (nbp_event_meter){.pause_events = INT32_MAX, .warming_rounds = 3};
     if (!PyErr_Occurred()) {
-        Py_XDECREF(PyObject_CallOneArg(PyDict_GetItemString(all->names, entry_loops[kind]), all->turns));
+        Py_XDECREF(
+            PyObject_CallOneArg(PyDict_GetItemString(all->names, entry_loops[kind]), all->turns));
     }
     callees->meter.untimed_left = INT32_MAX;
     return nbp_event_meter_read(&callees->meter, &callees->tracer.tree);
@@ -241,7 +242,8 @@ static void time_events(const loops *all, nbp_callees *callees) {
 }
 
 static int ascending(const void *one, const void *other) {
-    return (*(const double *)one > *(const double *)other) - (*(const double *)one < *(const double *)other);
+    return (*(const double *)one > *(const double *)other) -
+           (*(const double *)one < *(const double *)other);
 }
 
 /* At the speed of the quickest runs, where the costs are taken. It is the lower quartile, because a
