@@ -23,12 +23,17 @@ static size_t aligned(size_t size_bytes) {
 static nbp_arena_chunk *add_chunk(nbp_arena *arena, size_t room_bytes) {
     size_t header_bytes = aligned(sizeof(nbp_arena_chunk));
     size_t size_bytes = header_bytes + room_bytes + LEAST_CHUNK_BYTES;
+    if (arena->most_bytes && arena->size_bytes + size_bytes > arena->most_bytes) {
+        arena->is_full = true;
+        return NULL;
+    }
     nbp_arena_chunk *chunk =
         mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (chunk == MAP_FAILED) {
         return nbp_allocated(NULL);
     }
     *chunk = (nbp_arena_chunk){arena->newest, size_bytes, header_bytes};
+    arena->size_bytes += size_bytes;
     return arena->newest = chunk;
 }
 
@@ -60,6 +65,7 @@ void nbp_arena_free(nbp_arena *arena) {
     while (arena->newest) {
         nbp_arena_chunk *chunk = arena->newest;
         arena->newest = chunk->older;
+        arena->size_bytes -= chunk->size_bytes;
         munmap(chunk, chunk->size_bytes);
     }
 }

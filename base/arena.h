@@ -5,12 +5,16 @@
 #ifndef NBP_BASE_ARENA_H
 #define NBP_BASE_ARENA_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct nbp_arena_chunk nbp_arena_chunk;
 
 typedef struct {
     nbp_arena_chunk *newest;
+    size_t size_bytes;
+    size_t most_bytes; /* past which it refuses, and sets `is_full`; 0 for no limit */
+    bool is_full;
 } nbp_arena;
 
 /* Zeroed memory for `count` items. A NULL `arena` stands for calloc. NULL when memory runs out. */

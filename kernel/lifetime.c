@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "kernel/log.h"
@@ -68,7 +70,21 @@ bool nbp_lifetime_start(nbp_lifetime *lifetime, nbp_lanes *lanes, nbp_error *err
     return lifetime->stop_wake >= 0 && nbp_thread_start(&thread, run, lifetime, error);
 }
 
+static _Atomic(char *) doomed_files[4];
+
+void nbp_remove_at_shutdown(const char *path) {
+    static atomic_size_t next;
+    free(atomic_exchange(&doomed_files[next++ % NBP_COUNT(doomed_files)], strdup(path)));
+}
+
 void nbp_lifetime_stop(nbp_lifetime *lifetime) {
+    for (size_t at = 0; at < NBP_COUNT(doomed_files); at++) {
+        char *path = atomic_exchange(&doomed_files[at], NULL);
+        if (path) {
+            unlink(path);
+        }
+        free(path);
+    }
     nbp_lanes_close_all(lifetime->lanes);
     nbp_wake_set(lifetime->stop_wake);
 }

@@ -21,6 +21,10 @@ bool nbp_lifetime_start(nbp_lifetime *lifetime, nbp_lanes *lanes, nbp_error *err
 /* Closes the lanes, which makes Python's main thread return once it is idle. */
 void nbp_lifetime_stop(nbp_lifetime *lifetime);
 
+/* A file to remove as soon as the end is asked for: a front end may then kill a kernel that is slow
+ * to go, and that is no accident. Only the latest few are kept. */
+void nbp_remove_at_shutdown(const char *path);
+
 /* SIGINT for the kernel and its children, as a front end would send it. */
 void nbp_interrupt(void);
 

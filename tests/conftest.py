@@ -16,13 +16,14 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session", autouse=True)
 def private_ipython_folder(tmp_path_factory):
-    """Keeps the developer's own IPython profile and history out of the tests."""
+    """Keeps the developer's own IPython profile, history and kernels out of the tests."""
     folder = tmp_path_factory.mktemp("ipython")
     (folder / "profile_default").mkdir()
     # Under a sanitizer, an ipyparallel engine takes longer to start than it allows itself.
     (folder / "profile_default/ipengine_config.py").write_text("c.IPEngine.timeout = 60")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("IPYTHONDIR", str(folder))
+        patch.setenv("JUPYTER_RUNTIME_DIR", str(folder / "runtime"))
         yield
 
 

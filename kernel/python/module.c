@@ -63,6 +63,16 @@ static PyObject *stop(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments
     Py_RETURN_NONE;
 }
 
+static PyObject *remove_at_shutdown(PyObject *Py_UNUSED(module), PyObject *argument) {
+    PyObject *path;
+    if (!PyUnicode_FSConverter(argument, &path)) {
+        return NULL;
+    }
+    nbp_remove_at_shutdown(PyBytes_AS_STRING(path));
+    Py_DECREF(path);
+    Py_RETURN_NONE;
+}
+
 static PyObject *is_connected(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments)) {
     return PyBool_FromLong(nbp_wire_kernel != NULL);
 }
@@ -109,12 +119,17 @@ static PyObject *murmur2(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 PyMODINIT_FUNC PyInit__wire(void) {
-    static PyMethodDef functions[] = {
-        {"open", open_kernel, METH_O, NULL},      {"listen", listen_with, METH_O, NULL},
-        {"stop", stop, METH_NOARGS, NULL},        {"is_connected", is_connected, METH_NOARGS, NULL},
-        {"log", log_line, METH_O, NULL},          {"to_json", to_json, METH_O, NULL},
-        {"murmur2", murmur2, METH_VARARGS, NULL}, {"session_id", session_id, METH_NOARGS, NULL},
-        {"new_id", new_id, METH_NOARGS, NULL},    {0}};
+    static PyMethodDef functions[] = {{"open", open_kernel, METH_O, NULL},
+                                      {"listen", listen_with, METH_O, NULL},
+                                      {"stop", stop, METH_NOARGS, NULL},
+                                      {"is_connected", is_connected, METH_NOARGS, NULL},
+                                      {"log", log_line, METH_O, NULL},
+                                      {"to_json", to_json, METH_O, NULL},
+                                      {"remove_at_shutdown", remove_at_shutdown, METH_O, NULL},
+                                      {"murmur2", murmur2, METH_VARARGS, NULL},
+                                      {"session_id", session_id, METH_NOARGS, NULL},
+                                      {"new_id", new_id, METH_NOARGS, NULL},
+                                      {0}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "nbprof.kernel._wire",
                                      .m_size = -1, .m_methods = functions};
     PyObject *module = PyModule_Create(&definition);

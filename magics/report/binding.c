@@ -1,6 +1,7 @@
 /* nbprof._core.report: the renderers, and the rows of findings and of a diff. */
 #include "magics/report/binding.h"
 
+#include "magics/report/cell_ranking.h"
 #include "magics/report/findings/findings.h"
 #include "magics/report/writers/writer.h"
 #include "tracer/profile/binding.h"
@@ -82,22 +83,46 @@ static bool highlight_in_python(void *function, const char *source, size_t size_
     return !PyErr_Occurred();
 }
 
+/* It may leave an exception set. */
+static void render_cells(PyObject *given, const nbp_report_request *request, nbp_text *out) {
+    PyObject *rows;
+    nbp_cell_ranking ranking = {0};
+    if (!PyArg_Parse(given, "(O!LLLL)", &PyList_Type, &rows, &ranking.all_count, &ranking.all_ns,
+                     &ranking.dropped_count, &ranking.dropped_ns)) {
+        return;
+    }
+    ranking.count = (size_t)PyList_GET_SIZE(rows);
+    nbp_ranked_cell *cells = PyMem_Calloc(ranking.count + 1, sizeof *cells);
+    bool ok = cells || PyErr_NoMemory();
+    for (size_t at = 0; ok && at < ranking.count; at++) {
+        nbp_ranked_cell *cell = &cells[at];
+        ok = PyArg_Parse(PyList_GET_ITEM(rows, at), "(LsO&LLL)", &cell->number, &cell->title,
+                         nbp_profile_from_python, &cell->profile, &cell->resident_change_bytes,
+                         &cell->earlier_number, &cell->earlier_ns);
+    }
+    ranking.cells = cells;
+    if (ok) {
+        nbp_render_cell_ranking(&ranking, request, out);
+    }
+    PyMem_Free(cells);
+}
+
 static PyObject *render(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *keywords) {
-    static char *names[] = {"data",      "format",    "view",  "sort",   "limit",
-                            "depth",     "min_share", "width", "colour", "max_bytes",
-                            "highlight", "before",    "noise", "said",   NULL};
+    static char *names[] = {"data",      "format", "view",   "sort",      "limit",     "depth",
+                            "min_share", "width",  "colour", "max_bytes", "highlight", "before",
+                            "noise",     "said",   "cells",  NULL};
     nbp_report_request request = NBP_DEFAULT_REQUEST;
     nbp_profile *profile, *before = NULL;
     const char *format, *view = NULL, *sort = NULL;
-    PyObject *highlight = Py_None;
+    PyObject *highlight = Py_None, *cells = NULL;
     Py_ssize_t width = 0, max_bytes = 0;
     int in_colour = 0;
     double noise_percent = NBP_USUAL_NOISE_PERCENT;
     if (!PyArg_ParseTupleAndKeywords(
-            arguments, keywords, "O&s|$zzO&O&O&npnOO&ds", names, nbp_profile_from_python, &profile,
+            arguments, keywords, "O&s|$zzO&O&O&npnOO&dsO", names, nbp_profile_from_python, &profile,
             &format, &view, &sort, optional_count, &request.limit, optional_count, &request.depth,
             optional_real, &request.min_share, &width, &in_colour, &max_bytes, &highlight,
-            optional_profile, &before, &noise_percent, &request.said) ||
+            optional_profile, &before, &noise_percent, &request.said, &cells) ||
         !choose_all(&request, format, view, sort)) {
         return NULL;
     }
@@ -110,7 +135,9 @@ static PyObject *render(PyObject *Py_UNUSED(module), PyObject *arguments, PyObje
     nbp_text out = {0};
     nbp_error error = {0};
     nbp_diff diff = {0};
-    if (!before) {
+    if (cells) {
+        render_cells(cells, &request, &out);
+    } else if (!before) {
         nbp_render_profile(profile, &request, &out);
     } else if (nbp_diff_profiles(&diff, before, profile, noise_percent, &error)) {
         nbp_render_diff(&diff, &request, &out);
@@ -127,17 +154,12 @@ static PyObject *figure_to_python(int64_t figure) {
     return figure < 0 ? Py_NewRef(Py_None) : PyLong_FromLongLong(figure);
 }
 
-/* As in a text report: code stands between backticks. */
 static PyObject *sentences_to_python(const char *marked) {
     if (!marked) {
         return Py_NewRef(Py_None);
     }
     nbp_text plain = {0};
-    for (const char *at = marked; *at; at++) {
-        if (*at != NBP_MARK_STRONG && *at != NBP_MARK_STRONG_END) {
-            nbp_text_append(&plain, *at == NBP_MARK_CODE || *at == NBP_MARK_CODE_END ? "`" : at, 1);
-        }
-    }
+    nbp_add_unmarked(&plain, marked);
     return nbp_text_to_python(&plain);
 }
 
@@ -236,10 +258,36 @@ static PyObject *compare(PyObject *Py_UNUSED(module), PyObject *arguments) {
                   : NULL;
 }
 
+static PyObject *as_time(PyObject *Py_UNUSED(module), PyObject *argument) {
+    long long ns;
+    return PyArg_Parse(argument, "L", &ns) ? nbp_string_to_python(nbp_as_time(ns).text) : NULL;
+}
+
+static PyObject *as_bytes(PyObject *Py_UNUSED(module), PyObject *argument) {
+    long long size;
+    return PyArg_Parse(argument, "L", &size) ? nbp_string_to_python(nbp_as_bytes(size).text) : NULL;
+}
+
+static PyObject *safe(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *text;
+    Py_ssize_t columns;
+    PyObject *bytes = PyArg_ParseTuple(arguments, "Un", &text, &columns)
+                          ? PyUnicode_AsEncodedString(text, "utf-8", "backslashreplace")
+                          : NULL;
+    PyObject *shown =
+        bytes ? nbp_string_to_python(nbp_show(PyBytes_AS_STRING(bytes), (size_t)columns).text)
+              : NULL;
+    Py_XDECREF(bytes);
+    return shown;
+}
+
 PyObject *nbp_report_module(void) {
     static PyMethodDef functions[] = {
         {"render", NBP_METHOD(render), METH_VARARGS | METH_KEYWORDS, NULL},
         {"findings", list_findings, METH_O, NULL},
+        {"as_time", as_time, METH_O, NULL},
+        {"as_bytes", as_bytes, METH_O, NULL},
+        {"safe", safe, METH_VARARGS, NULL},
         {"compare", compare, METH_VARARGS, NULL},
         {0},
     };

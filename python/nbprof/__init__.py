@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from nbprof._options import ProfileOptions, options
     from nbprof._recording._blocks import line_profile, profile
     from nbprof._recording._session import step
+    from nbprof._results._cells import cells
     from nbprof._results._diff import Diff, diff
     from nbprof._results._history import history, last
     from nbprof._results._profile import Profile, load, merge
@@ -22,6 +23,7 @@ __all__ = [
     "Diff",
     "Profile",
     "ProfileOptions",
+    "cells",
     "diff",
     "history",
     "last",
@@ -38,6 +40,7 @@ __all__ = [
 # Each name's module is imported at its first use, so that a kernel starts without the profiler's weight.
 _HOMES = {
     "_recording._blocks": ("line_profile", "profile"),
+    "_results._cells": ("cells",),
     "_results._diff": ("Diff", "diff"),
     "_ipython._extension": ("load_ipython_extension", "unload_ipython_extension"),
     "_results._history": ("history", "last"),

@@ -8,13 +8,6 @@ import pytest
 from support.client import Client
 
 
-@pytest.fixture(scope="module")
-def ours(tmp_path_factory):
-    with Client(cwd=tmp_path_factory.mktemp("live")) as client:
-        client.run("import ctypes, nbprof, os, threading, time")
-        yield client
-
-
 def updates(cell):
     return [content["data"]["text/plain"] for content in cell.contents("update_display_data")]
 
@@ -26,41 +19,41 @@ def next_update(client, text):
     return client.receive("iopub", is_wanted)["content"]["data"]
 
 
-def test_counts_move_and_the_final_report_takes_the_same_place(ours, tmp_path):
+def test_counts_move_and_the_final_report_takes_the_same_place(watched, tmp_path):
     code = f"%%line_profile --live\nwhile not os.path.exists({str(tmp_path / 'go')!r}):\n    time.sleep(0.01)\n"
-    request = ours.submit(code + "threads = threading.enumerate()")
-    shown = ours.receive("iopub", lambda message: message["msg_type"] == "display_data")["content"]
-    first, second = next_update(ours, "Hits"), next_update(ours, "Hits")
+    request = watched.submit(code + "threads = threading.enumerate()")
+    shown = watched.receive("iopub", lambda message: message["msg_type"] == "display_data")["content"]
+    first, second = next_update(watched, "Hits"), next_update(watched, "Hits")
     (tmp_path / "go").touch()
-    cell = ours.finish(request)
+    cell = watched.finish(request)
     assert first["text/plain"].startswith("Running for") and "Running for" in first["text/html"] and first != second
     assert not cell.displays and updates(cell)[-1].startswith("Took")
     assert {each["transient"]["display_id"] for each in cell.contents("update_display_data")} == {
         shown["transient"]["display_id"]
     }
-    assert ours.evaluate("threads == threading.enumerate()")
+    assert watched.evaluate("threads == threading.enumerate()")
 
 
 @pytest.mark.parametrize("magic", ["profile", "line_profile"])
-def test_it_moves_while_native_code_holds_the_gil(ours, magic):
-    ours.run("def stuck():\n    ctypes.PyDLL(None).pause()")
-    request = ours.submit(f"%%{magic} --live\nstuck()\ntime.sleep(60)")
-    first, second = (next_update(ours, "ctypes.PyDLL(None).pause()")["text/plain"] for _ in range(2))
-    ours.manager.interrupt_kernel()
+def test_it_moves_while_native_code_holds_the_gil(watched, magic):
+    watched.run("def stuck():\n    ctypes.PyDLL(None).pause()")
+    request = watched.submit(f"%%{magic} --live\nstuck()\ntime.sleep(60)")
+    first, second = (next_update(watched, "ctypes.PyDLL(None).pause()")["text/plain"] for _ in range(2))
+    watched.manager.interrupt_kernel()
     assert "holds the GIL" in first and "In[" in first and first != second
-    assert updates(ours.finish(request))[-1].startswith("Took")
+    assert updates(watched.finish(request))[-1].startswith("Took")
 
 
-def test_the_final_report_survives_clear_output(ours):
-    cell = ours.run("%%profile --live\nfrom IPython.display import clear_output\nclear_output()")
+def test_the_final_report_survives_clear_output(watched):
+    cell = watched.run("%%profile --live\nfrom IPython.display import clear_output\nclear_output()")
     assert cell.shown_types == ["display_data", "clear_output", "display_data"]
     assert cell.displays[-1]["text/plain"].startswith("Took")
 
 
-def test_quiet_and_captured_profiles_show_nothing(ours):
-    assert ours.run("%%profile --live -q\nx = 1").output_types == []
-    assert ours.run("%%capture kept\n%%profile --live\nx = 1").output_types == []
-    assert ours.evaluate("[each.data['text/plain'][:4] for each in kept.outputs]") == ["Took"]
+def test_quiet_and_captured_profiles_show_nothing(watched):
+    assert watched.run("%%profile --live -q\nx = 1").output_types == []
+    assert watched.run("%%capture kept\n%%profile --live\nx = 1").output_types == []
+    assert watched.evaluate("[each.data['text/plain'][:4] for each in kept.outputs]") == ["Took"]
 
 
 def test_a_with_block_in_ipykernel(tmp_path):

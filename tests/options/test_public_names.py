@@ -13,7 +13,7 @@ def public(thing):
 
 
 def test_the_package():
-    functions = {"profile", "line_profile", "step", "last", "history", "load", "merge", "diff"}
+    functions = {"profile", "line_profile", "step", "last", "history", "cells", "load", "merge", "diff"}
     for_ipython = {"load_ipython_extension", "unload_ipython_extension"}
     assert public(nbprof) == {"Profile", "ProfileOptions", "Diff", "options"} | functions | for_ipython
     assert all(hasattr(nbprof, name) for name in nbprof.__all__)

@@ -29,6 +29,9 @@ BODIES = {
         "sum(await asyncio.gather(*map(job, range(5))))",
         5,
     ),
+    "long enough to be sampled": Body(
+        "kept = []\nfor n in range(10):\n    kept.append(b'x' * 100_000)\n    time.sleep(0.002)\ndel kept\nleaf(0)", 1
+    ),
     "error": Body("leaf(0)\nraise KeyError('on purpose')", 1, error="KeyError"),
     "output": Body("print(leaf(0))\nos.write(1, b'native\\n')\ndisplay('shown')", 1, printed="1\nnative\n"),
     "threads": Body(
@@ -59,6 +62,8 @@ BODIES = {
 # Ends only when it is interrupted. The loop allocates, since ThreadSanitizer holds a signal back until a call into libc.
 ENDLESS = ["while True:\n    leaf(len(bytes(9)))", "time.sleep(1000)", "await asyncio.sleep(1000)"]
 
+NO_MAGIC = "# no magic"
+
 HEADERS = [
     "%%profile",
     "%%line_profile",
@@ -72,9 +77,13 @@ HEADERS = [
     "%%profile --native",
     "%%line_profile --sample --native",
     "with nbprof.profile():",
+    NO_MAGIC,
+    "%%line_profile --live",
 ]
 
 
 def assemble(header, code):
     code = LEAF + code
-    return f"{header}\n" + (code if header.startswith("%") else "".join(f" {line}\n" for line in code.split("\n")))
+    return f"{header}\n" + (
+        code if header.startswith(("%", "#")) else "".join(f" {line}\n" for line in code.split("\n"))
+    )

@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from soak.cells import BODIES, ENDLESS, HEADERS, assemble
+from soak.cells import BODIES, ENDLESS, HEADERS, NO_MAGIC, assemble
 from support.client import Client
 
 SETUP = f"""
@@ -36,8 +36,8 @@ class Soak:
         kernel.run(SETUP)
 
     def submit(self, code, **expressions):
-        # IPython keeps what is in its history, so memory would grow by design.
-        return self.kernel.submit(code, store_history=False, user_expressions=expressions)
+        # Only a cell that enters the history is sampled without a magic.
+        return self.kernel.submit(code, store_history=bool(code), user_expressions=expressions)
 
     def ask(self, expression):
         return answer(self.kernel.finish(self.submit("", asked=expression)), "asked")
@@ -52,7 +52,7 @@ class Soak:
         assert reports == header.count("%%") - header.count("-q") or header.startswith("with"), (header, name)
         left_on = self.ask("inside.left_on(vars())") if body.error else answer(cell, "on")
         assert not left_on, (header, name, left_on)
-        if "--sample" not in header:
+        if "--sample" not in header and header != NO_MAGIC:
             counts = self.ask("inside.leaf_counts()") if body.error else answer(cell, "counts")
             assert counts == [body.leaf_calls] * max(header.count("%%"), 1), (header, name, counts)
 

@@ -6,6 +6,7 @@ import ctypes
 import gc
 import linecache
 import os
+import re
 import sys
 import threading
 
@@ -14,6 +15,8 @@ import psutil
 from IPython import get_ipython
 
 import nbprof
+from nbprof._core import journal
+from nbprof._results import _cell_store, _cells
 from support.probes import probes_left_on
 
 expects_interrupt = False
@@ -41,6 +44,7 @@ def leaf_counts():
 
 
 def left_on(namespace):
+    assert journal.is_open()
     return probes_left_on(*(namespace[name] for name in ("leaf", "down", "linger") if name in namespace))
 
 
@@ -73,6 +77,21 @@ def count_timers():
     return 0
 
 
+def forget_history(shell):
+    """IPython's grows by design. So does the store of the cells' profiles, up to a limit that has its own test."""
+    assert nbprof.cells()[max(nbprof.cells())].wall_ns and "Share" in _cells.ranking(5)("text")
+    _cell_store.store.__init__()
+    history = shell.history_manager
+    for inputs in history.input_hist_parsed, history.input_hist_raw:
+        inputs[:] = [""] * len(inputs)
+    for outputs in history.output_hist, history.output_hist_reprs, getattr(history, "exceptions", {}):
+        outputs.clear()
+    getattr(shell.compile, "_filename_map", {}).clear()
+    for names in shell.user_ns, shell.user_ns_hidden:
+        for name in [name for name in names if re.fullmatch(r"_i?\d+", name)]:
+            del names[name]
+
+
 def holdings():
     """What the process holds, once the cells' own threads and children have ended."""
     for thread in threading.enumerate():
@@ -83,6 +102,7 @@ def holdings():
             pass
     # IPython keeps these by design: every cell's output, and the text and syntax of each file that a traceback passed through.
     getattr(get_ipython().history_manager, "outputs", {}).clear()
+    forget_history(get_ipython())
     for name, cache in vars(executing.Source).items():
         if "cache" in name and isinstance(cache, dict):
             cache.clear()

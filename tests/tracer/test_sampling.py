@@ -6,6 +6,7 @@ import textwrap
 
 import pytest
 
+from support.forbidding import FORBID_SAMPLING
 from support.shell import MS, function, line, needs_gil
 
 SAMPLE = "%%profile -q --sample\n%%line_profile -q"
@@ -77,14 +78,7 @@ def test_the_cell_gets_no_signal(shell):
 
 
 FORBIDDING = """
-    import ctypes, nbprof, platform, struct
-    # A seccomp filter under which process_vm_readv fails with EPERM.
-    number = {"x86_64": 310, "aarch64": 270}[platform.machine()]
-    rules = [(0x20, 0, 0, 0), (0x15, 0, 1, number), (0x06, 0, 0, 0x50001), (0x06, 0, 0, 0x7FFF0000)]
-    program = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *rule) for rule in rules))
-    prctl = ctypes.CDLL(None).prctl
-    prctl.argtypes = [ctypes.c_int, ctypes.c_ulong, ctypes.c_char_p, ctypes.c_ulong, ctypes.c_ulong]
-    assert prctl(38, 1, None, 0, 0) == prctl(22, 2, struct.pack("HP", 4, ctypes.addressof(program)), 0, 0) == 0
+    import nbprof
     for sample in (False, True):
         with nbprof.line_profile(quiet=True, sample=sample) as profile:
             for n in range(50_000):
@@ -96,7 +90,7 @@ FORBIDDING = """
 
 @needs_gil
 def test_where_the_system_forbids_sampling_every_probe_is_timed(tmp_path):
-    (tmp_path / "script.py").write_text(textwrap.dedent(FORBIDDING))
+    (tmp_path / "script.py").write_text(FORBID_SAMPLING + textwrap.dedent(FORBIDDING))
     assert subprocess.check_output([sys.executable, tmp_path / "script.py"], text=True) == "50000 0 True\n" * 2
 
 

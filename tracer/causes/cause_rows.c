@@ -47,6 +47,11 @@ static bool add_inner_lines(nbp_profile *profile, const nbp_cause_tracer *tracer
         const nbp_row_await *await = &tracer->awaits.items[at];
         sums[nbp_line_sums_index(chains, await->row)].total.collected.await_ns =
             (int64_t)((double)await->ticks * outcome->ns_per_tick);
+        if (!outcome->has_counts && await->row < profile->lines.count) { /* no probe has timed it */
+            profile->lines.items[await->row].figures.await_ns =
+                sums[await->row].total.collected.await_ns;
+            profile->samples = nbp_larger(profile->samples, (int64_t)tracer->samples);
+        }
     }
     double sample_ns = nbp_shares_mean_weight(&tracer->shares) * outcome->ns_per_tick;
     size_t traced_count = chains->sources->rows.count;

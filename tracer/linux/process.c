@@ -125,3 +125,10 @@ bool nbp_mapped_file_at(const void *address, nbp_mapped_file *file) {
 bool nbp_mapped_file_find(int process_id, nbp_mapped_file *file) {
     return find_mapping(process_id, 0, file);
 }
+
+uint64_t nbp_process_start_time(int64_t ago_ns) {
+    struct timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    int64_t since_boot_ns = now.tv_sec * INT64_C(1000000000) + now.tv_nsec - ago_ns;
+    return (uint64_t)(since_boot_ns / (1000000000 / sysconf(_SC_CLK_TCK)));
+}

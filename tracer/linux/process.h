@@ -19,6 +19,9 @@ typedef struct {
     int64_t reaped_cpu_ns; /* of its descendants */
 } nbp_process_status;
 
+/* The `start_time` of a process that began so long ago. It counts in steps of about 10 ms. */
+uint64_t nbp_process_start_time(int64_t ago_ns);
+
 /* False once it is gone. */
 bool nbp_process_read(int process_id, nbp_process_status *status);
 

@@ -3,6 +3,7 @@
 #include "base/shortage.h"
 #include "tracer/linux/cpu.h"
 #include "tracer/linux/thread_status.h"
+#include "tracer/recording/background.h"
 #include "tracer/recording/clock.h"
 
 #include <pthread.h>
@@ -26,20 +27,12 @@ struct nbp_sampler {
     bool stopping, has_thread;
     const char *name;
     long thread_id;
-    nbp_pace pace;
-    int64_t start_ns, last_ticks;
-    nbp_sample_function *sample;
-    void *context;
+    nbp_sample_series series;
 };
 
 static _Atomic int64_t all_cpu_ns;
 
-typedef struct {
-    long thread_id;
-    unsigned samples, late_samples;
-} follower;
-
-static void follow(follower *state, long thread_id, bool was_late) {
+static void follow(nbp_follower *state, long thread_id, bool was_late) {
     if (state->late_samples >= MOST_LATE_SAMPLES) {
         return;
     }
@@ -69,26 +62,40 @@ static bool sleep_until(nbp_sampler *sampler, int64_t wake_ns) {
     return !stopping;
 }
 
+nbp_sample_series nbp_series_begin(nbp_pace pace, nbp_sample_function *sample, void *context,
+                                   int64_t start_ns, int64_t start_ticks) {
+    return (nbp_sample_series){.pace = pace,
+                               .sample = sample,
+                               .context = context,
+                               .start_ns = start_ns,
+                               .last_ticks = start_ticks,
+                               .used_ns = nbp_thread_cpu_ns(),
+                               .seed = (unsigned)start_ns};
+}
+
+int64_t nbp_series_take(nbp_sample_series *series, int64_t due_ns) {
+    int64_t woke_ns = nbp_monotonic_ns(), ticks = nbp_ticks();
+    long thread_id = series->sample(series->context, ticks - series->last_ticks);
+    series->last_ticks = ticks;
+    follow(&series->follower, thread_id, woke_ns - due_ns > LATE_NS);
+    /* This thread's processor time includes falling asleep and waking. A new one starts from 0. */
+    int64_t used_ns = nbp_thread_cpu_ns(),
+            cost_ns = used_ns - (used_ns < series->used_ns ? 0 : series->used_ns);
+    series->used_ns = used_ns;
+    all_cpu_ns += cost_ns;
+    int64_t rest_ns = nbp_pace_rest_ns(&series->pace, woke_ns - series->start_ns, cost_ns);
+    /* Uneven steps keep the samples from falling in with a loop's rhythm. */
+    return nbp_monotonic_ns() + rest_ns * (75 + rand_r(&series->seed) % 51) / 100;
+}
+
 static void *run(void *argument) {
     nbp_sampler *sampler = argument;
     nbp_cpu_wake_promptly(sampler->name);
     sampler->thread_id = nbp_cpu_thread_id();
-    int64_t start_ns = sampler->start_ns, wake_ns = nbp_monotonic_ns();
-    unsigned seed = (unsigned)start_ns;
-    follower state = {0};
-    int64_t used_ns = 0;
-    while (sleep_until(sampler, wake_ns)) {
-        int64_t woke_ns = nbp_monotonic_ns(), ticks = nbp_ticks();
-        long thread_id = sampler->sample(sampler->context, ticks - sampler->last_ticks);
-        sampler->last_ticks = ticks;
-        follow(&state, thread_id, woke_ns - wake_ns > LATE_NS);
-        /* This thread's processor time includes falling asleep and waking. */
-        int64_t cost_ns = nbp_thread_cpu_ns() - used_ns;
-        used_ns += cost_ns;
-        all_cpu_ns += cost_ns;
-        int64_t rest_ns = nbp_pace_rest_ns(&sampler->pace, woke_ns - start_ns, cost_ns);
-        /* Uneven steps keep the samples from falling in with a loop's rhythm. */
-        wake_ns = nbp_monotonic_ns() + rest_ns * (75 + rand_r(&seed) % 51) / 100;
+    sampler->series.follower = (nbp_follower){0};
+    sampler->series.used_ns = 0;
+    for (int64_t wake_ns = nbp_monotonic_ns(); sleep_until(sampler, wake_ns);) {
+        wake_ns = nbp_series_take(&sampler->series, wake_ns);
     }
     return NULL;
 }
@@ -99,18 +106,11 @@ nbp_sampler *nbp_sampler_start(const char *name, nbp_pace pace, nbp_sample_funct
     if (!sampler) {
         return NULL;
     }
-    *sampler = (nbp_sampler){.lock = PTHREAD_MUTEX_INITIALIZER,
-                             .pace = pace,
-                             .name = name,
-                             .start_ns = nbp_monotonic_ns(),
-                             .last_ticks = nbp_ticks(),
-                             .sample = sample,
-                             .context = context};
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&sampler->stop_asked, &attributes);
-    pthread_condattr_destroy(&attributes);
+    *sampler = (nbp_sampler){
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .name = name,
+        .series = nbp_series_begin(pace, sample, context, nbp_monotonic_ns(), nbp_ticks())};
+    nbp_condition_init(&sampler->stop_asked);
     if (!nbp_sampler_resume(sampler)) {
         nbp_sampler_stop(&sampler);
     }

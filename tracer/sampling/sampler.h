@@ -14,6 +14,27 @@
  * holds the thread still, where from another core it would see parts of different stacks. */
 typedef long nbp_sample_function(void *context, int64_t weight_ticks);
 
+typedef struct {
+    long thread_id;
+    unsigned samples, late_samples;
+} nbp_follower;
+
+/* The samples of one run, for a thread that has other work too. A sampler needs none of this. */
+typedef struct {
+    nbp_pace pace;
+    nbp_sample_function *sample;
+    void *context;
+    int64_t start_ns, last_ticks, used_ns;
+    nbp_follower follower;
+    unsigned seed;
+} nbp_sample_series;
+
+nbp_sample_series nbp_series_begin(nbp_pace pace, nbp_sample_function *sample, void *context,
+                                   int64_t start_ns, int64_t start_ticks);
+
+/* Takes the sample that was due at `due_ns`, and returns when the next one is. */
+int64_t nbp_series_take(nbp_sample_series *series, int64_t due_ns);
+
 typedef struct nbp_sampler nbp_sampler;
 
 /* `name` is a literal, for the thread. Returns NULL when the system gives no thread. */

@@ -11,17 +11,13 @@
 #include <unistd.h>
 
 enum {
-    MOST_KEPT_BYTES = 3 << 20,
+    MOST_KEPT_BYTES = 2 << 20,
     MOST_FILE_BYTES = 4 << 20,
 };
 
-typedef struct {
-    uint64_t file_hash;
-    nbp_cell_text *cell;
-} kept_text;
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static NBP_ARRAY(kept_text) kept; /* the oldest first */
+static NBP_ARRAY(nbp_cell_text *) kept; /* the oldest first */
+static nbp_map by_file;                 /* by the hash of its name */
 static size_t kept_bytes;
 
 static size_t size_of(const nbp_cell_text *cell) {
@@ -52,29 +48,47 @@ int32_t nbp_typed_line(const nbp_cell_text *cell, int64_t python_line) {
     return cell->number_count ? cell->numbers[python_line - 1] : (int32_t)python_line;
 }
 
+static nbp_cell_text *kept_as(const char *file) {
+    nbp_cell_text *cell = (nbp_cell_text *)(uintptr_t)nbp_map_get(&by_file, nbp_names_hash(file));
+    return cell && strcmp(cell->file, file) == 0 ? cell : NULL;
+}
+
 static void drop_oldest(void) {
     size_t dropped = 0;
     for (; kept_bytes > (size_t)MOST_KEPT_BYTES / 4 * 3 && dropped < kept.count; dropped++) {
-        kept_bytes -= size_of(kept.items[dropped].cell);
-        free(kept.items[dropped].cell);
+        nbp_cell_text *cell = kept.items[dropped];
+        if (kept_as(cell->file) == cell) {
+            nbp_map_remove(&by_file, nbp_names_hash(cell->file));
+        }
+        kept_bytes -= size_of(cell);
+        free(cell);
     }
     kept.count -= dropped;
-    memmove(kept.items, kept.items + dropped, kept.count * sizeof *kept.items);
+    memmove((void *)kept.items, (void *)(kept.items + dropped), kept.count * sizeof *kept.items);
+}
+
+static void add(const nbp_cell_text *cell) {
+    size_t size_bytes = size_of(cell);
+    nbp_cell_text *copy = size_bytes < MOST_KEPT_BYTES / 4 ? nbp_cell_text_copy(cell) : NULL;
+    nbp_cell_text **added = copy ? nbp_array_push(&kept) : NULL;
+    if (!added) {
+        free(copy);
+        return;
+    }
+    *added = copy;
+    nbp_map_put(&by_file, nbp_names_hash(cell->file), (uintptr_t)copy);
+    if ((kept_bytes += size_bytes) > MOST_KEPT_BYTES) {
+        drop_oldest();
+    }
 }
 
 void nbp_texts_keep(const nbp_cell_text *cell) {
-    size_t size_bytes = size_of(cell);
-    nbp_cell_text *copy = size_bytes < MOST_KEPT_BYTES / 4 ? nbp_cell_text_copy(cell) : NULL;
     pthread_mutex_lock(&lock);
-    kept_text *added = copy ? nbp_array_push(&kept) : NULL;
-    if (added) {
-        *added = (kept_text){nbp_names_hash(cell->file), copy};
-        kept_bytes += size_bytes;
+    nbp_cell_text *earlier = kept_as(cell->file);
+    if (earlier && strcmp(earlier->text, cell->text) == 0) {
+        earlier->cell = cell->cell;
     } else {
-        free(copy);
-    }
-    if (kept_bytes > MOST_KEPT_BYTES) {
-        drop_oldest();
+        add(cell);
     }
     pthread_mutex_unlock(&lock);
 }
@@ -121,13 +135,9 @@ static void read_file(nbp_text_lines *text, const char *path) {
 }
 
 void nbp_text_lines_find(nbp_text_lines *text, const char *file, bool reads_files) {
-    uint64_t hash = nbp_names_hash(file);
     pthread_mutex_lock(&lock);
-    for (size_t left = kept.count; left-- && !text->cell;) {
-        if (kept.items[left].file_hash == hash && strcmp(kept.items[left].cell->file, file) == 0) {
-            text->cell = nbp_cell_text_copy(kept.items[left].cell);
-        }
-    }
+    const nbp_cell_text *cell = kept_as(file);
+    text->cell = cell ? nbp_cell_text_copy(cell) : NULL;
     pthread_mutex_unlock(&lock);
     if (text->cell) {
         cut(text, text->cell->text);

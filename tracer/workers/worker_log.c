@@ -12,6 +12,10 @@ enum {
     MOST_TIMES = 1 << 17,
 };
 
+static size_t limit(const nbp_worker_log *log, size_t usual) {
+    return log->is_small ? usual / 16 : usual;
+}
+
 uint64_t nbp_code_shape(const char *qualified_name, int32_t first_line, const uint8_t *line_table,
                         size_t line_table_bytes) {
     uint64_t shape = (uint32_t)first_line;
@@ -33,7 +37,8 @@ const char *nbp_worker_log_keep(nbp_worker_log *log, const char *string) {
 }
 
 uint32_t nbp_worker_log_code(nbp_worker_log *log, nbp_worker_code code) {
-    nbp_worker_code *added = log->codes.count < MOST_CODES ? nbp_array_push(&log->codes) : NULL;
+    nbp_worker_code *added =
+        log->codes.count < limit(log, MOST_CODES) ? nbp_array_push(&log->codes) : NULL;
     if (!added) {
         log->is_full = true;
         return 0;
@@ -47,7 +52,7 @@ uint32_t nbp_worker_log_code(nbp_worker_log *log, nbp_worker_code code) {
 
 uint32_t nbp_worker_log_process(nbp_worker_log *log, nbp_worker_process process) {
     nbp_worker_process *added =
-        log->processes.count < MOST_PROCESSES ? nbp_array_push(&log->processes) : NULL;
+        log->processes.count < limit(log, MOST_PROCESSES) ? nbp_array_push(&log->processes) : NULL;
     if (!added) {
         log->is_full = true;
         return 0;
@@ -91,7 +96,8 @@ uint32_t nbp_worker_log_frame(nbp_worker_log *log, nbp_worker_frame frame) {
     if (parent.depth >= NBP_MOST_WORKER_DEPTH) {
         return frame.parent;
     }
-    nbp_worker_frame *added = log->frames.count < MOST_FRAMES ? nbp_array_push(&log->frames) : NULL;
+    nbp_worker_frame *added =
+        log->frames.count < limit(log, MOST_FRAMES) ? nbp_array_push(&log->frames) : NULL;
     if (!added) {
         log->is_full = true;
         return frame.parent;
@@ -106,7 +112,7 @@ uint32_t nbp_worker_log_frame(nbp_worker_log *log, nbp_worker_frame frame) {
 
 void nbp_worker_log_time(nbp_worker_log *log, uint32_t process, uint32_t frame, int64_t ns) {
     uint64_t key = nbp_map_pair(process, frame);
-    bool has_room = log->times.count < MOST_TIMES || nbp_map_get(&log->time_index, key);
+    bool has_room = log->times.count < limit(log, MOST_TIMES) || nbp_map_get(&log->time_index, key);
     nbp_worker_time *sum = has_room ? nbp_keyed_item(&log->times, &log->time_index, key) : NULL;
     if (sum) {
         *sum = (nbp_worker_time){.process = process, .frame = frame, .ns = sum->ns + ns};

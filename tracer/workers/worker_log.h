@@ -67,6 +67,7 @@ typedef struct {
     nbp_map frame_index, time_index;
     nbp_names names;
     size_t most_spans;
+    bool is_small;         /* it holds a few megabytes at most */
     int64_t unseen_cpu_ns; /* that descendants used after their last sample, or without any */
     bool is_full, has_dropped_spans;
 } nbp_worker_log;

@@ -46,7 +46,12 @@ static nbp_source_row line_of(nbp_profile *profile, const nbp_worker_results *re
     const nbp_worker_frame *frame = nbp_worker_frame_at(results->log, number);
     const nbp_unit *unit = nbp_plan_unit(function.plan, frame->unit);
     nbp_source_row line = {.file = function.file, .text = "", .line = frame->location.line};
-    if (unit && unit->row != NBP_NOWHERE) {
+    nbp_cell_part part =
+        nbp_cell_part_of(results->cell, function.file, function.name, (int32_t)function.line);
+    int64_t row = part ? nbp_running_cell_row(results->cell, part, line.line) : -1;
+    if (row >= 0) {
+        line = results->sources->rows.items[row];
+    } else if (unit && unit->row != NBP_NOWHERE) {
         line = results->sources->rows.items[unit->row];
     } else if (function.plan) {
         return (nbp_source_row){0}; /* it has not begun */

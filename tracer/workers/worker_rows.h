@@ -7,6 +7,7 @@
 #include "tracer/causes/cause_tracer.h"
 #include "tracer/lines/sources.h"
 #include "tracer/profile/figures.h"
+#include "tracer/texts/running_cell.h"
 #include "tracer/workers/worker_log.h"
 
 typedef struct {
@@ -14,6 +15,7 @@ typedef struct {
     const nbp_sources *sources;
     /* For each code of the log, from index 0: the plan of its twin in this process, or NULL. */
     const nbp_plan **plans;
+    const nbp_running_cell *cell; /* NULL where the cell's code has plans */
 } nbp_worker_results;
 
 /* A frame's code, as this profile knows it. */

@@ -206,9 +206,8 @@ static void add_run(nbp_costs *costs, const size_t *traced) {
     /* Lines' times are more precise than samples, but cannot say which of two overlapping threads
      * the other waited for, or which task an idle loop did. */
     bool overlap = lines_ns - costs->run_ns > costs->run_ns / 10;
-    bool are_enough =
-        sum_ns >= costs->run_ns / 2 && (samples >= SAMPLES_TO_REPLACE_LINES ||
-                                        (names_a_line && (overlap || !profile->lines.count)));
+    bool are_enough = sum_ns >= costs->run_ns / 2 && (samples >= SAMPLES_TO_REPLACE_LINES ||
+                                                      (names_a_line && (overlap || !lines_ns)));
     costs->follows_lines =
         profile->lines.count && (!are_enough || (!overlap && await_ns <= costs->run_ns / 50));
     if (costs->follows_lines) {

@@ -46,6 +46,7 @@ const nbp_column nbp_report_columns[NBP_COLUMN_COUNT] = {
     COLUMN(MIN, "Min", TIME, 4, "The least total time on one rank"),
     COLUMN(MEAN, "Mean", TIME, 4, "The mean total time over the ranks"),
     COLUMN(MAX, "Max", TIME, 5, "The greatest total time on one rank"),
+    COLUMN(RESIDENT_CHANGE, "Memory", SIGNED_BYTES, 6, "The change in resident memory"),
     COLUMN(BEFORE, "Before", TIME, 7, ""),
     COLUMN(AFTER, "After", TIME, 7, ""),
     COLUMN(DIFFERENCE, "Difference", DIFFERENCE, 8, "Empty where it is within noise"),

@@ -53,6 +53,7 @@ typedef enum {
     NBP_COLUMN_MIN,
     NBP_COLUMN_MEAN,
     NBP_COLUMN_MAX,
+    NBP_COLUMN_RESIDENT_CHANGE,
     NBP_COLUMN_BEFORE,
     NBP_COLUMN_AFTER,
     NBP_COLUMN_DIFFERENCE,
@@ -71,7 +72,8 @@ typedef enum {
     NBP_UNIT_COUNT,
     NBP_UNIT_TIME,
     NBP_UNIT_BYTES,
-    NBP_UNIT_OF_SHEET, /* that of the figure which the sheet compares */
+    NBP_UNIT_SIGNED_BYTES, /* shown from a megabyte on */
+    NBP_UNIT_OF_SHEET,     /* that of the figure which the sheet compares */
     NBP_UNIT_ERROR,
     NBP_UNIT_SHARE, /* a time, shown as a share of the sheet's whole */
     NBP_UNIT_FRACTION,

@@ -35,14 +35,16 @@ static void say_what_shares_are_of(nbp_writer *writer, const nbp_totals *totals)
 }
 
 static void say_how_good_times_are(nbp_writer *writer, const nbp_profile *profile) {
-    bool has_counts = false;
+    bool has_counts = false, has_times = !profile->lines.count || profile->functions.count;
     for (size_t at = 0; at < profile->lines.count; at++) {
+        has_times |= profile->lines.items[at].figures.self_ns >= 0;
         has_counts |= profile->lines.items[at].hits >= 0;
     }
     for (size_t at = 0; at < profile->functions.count; at++) {
         has_counts |= profile->functions.items[at].calls >= 0;
     }
-    bool was_sampled = !has_counts && profile->views & (NBP_VIEW_LINES | NBP_VIEW_FUNCTIONS);
+    bool was_sampled =
+        has_times && !has_counts && profile->views & (NBP_VIEW_LINES | NBP_VIEW_FUNCTIONS);
     if (!was_sampled && !writer->shows_errors) {
         return;
     }

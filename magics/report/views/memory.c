@@ -185,9 +185,24 @@ static void say_totals(nbp_writer *writer, const nbp_profile *profile) {
     nbp_say_text(writer, NBP_SAY_FOOTNOTE, &sentence);
 }
 
+/* For a cell that ran without a magic. */
+static void say_resident_alone(nbp_writer *writer, const nbp_profile *profile) {
+    const int64_t notable_bytes = 20000000;
+    int64_t start = profile->resident_start_bytes, end = profile->resident_end_bytes,
+            peak = profile->resident_peak_bytes;
+    if (start >= 0 && end >= 0 && nbp_larger(nbp_minus(peak, start), start - end) > notable_bytes) {
+        nbp_say(writer, NBP_SAY_FOOTNOTE,
+                "Resident memory went from %s to %s, and reached %s. " NBP_CODE(
+                    "%%%%line_profile --memory") " shows which lines took it.",
+                nbp_as_bytes(start).text, nbp_as_bytes(end).text,
+                nbp_as_bytes(nbp_larger(peak, start)).text);
+    }
+}
+
 void nbp_write_memory(nbp_writer *writer, const nbp_totals *totals) {
     const nbp_profile *profile = totals->profile;
     if (profile->peak_bytes < 0) {
+        say_resident_alone(writer, profile);
         return;
     }
     write_inner_lines(writer, profile);

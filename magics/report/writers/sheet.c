@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "magics/report/format/glyphs.h"
@@ -80,6 +81,8 @@ static bool is_blank(int64_t value, nbp_column_id column) {
     case NBP_UNIT_INDEX:
     case NBP_UNIT_FRACTION:
         return value < 0;
+    case NBP_UNIT_SIGNED_BYTES:
+        return llabs(value) < 1000000;
     case NBP_UNIT_CHANGE:
     case NBP_UNIT_GROWTH:
         return value == NBP_NONE || value == NBP_CHANGE_NOISE;
@@ -142,6 +145,10 @@ nbp_formatted nbp_sheet_cell(const nbp_sheet *sheet, const nbp_layout *layout, c
     case NBP_UNIT_DIFFERENCE:
         snprintf(figure.text, sizeof figure.text, "%c%.30s",
                  nbp_sheet_trend(row, column) < 0 ? '-' : '+', nbp_as_time(value).text);
+        return figure;
+    case NBP_UNIT_SIGNED_BYTES:
+        snprintf(figure.text, sizeof figure.text, "%c%.30s", value < 0 ? '-' : '+',
+                 nbp_as_bytes(llabs(value)).text);
         return figure;
     case NBP_UNIT_WORDS:
         return nbp_slices_in_words(row->slices);

@@ -100,3 +100,11 @@ void *nbp_scratch(nbp_writer *writer, size_t count, size_t item_bytes) {
     writer->out->failed |= !items;
     return items;
 }
+
+void nbp_add_unmarked(nbp_text *plain, const char *marked) {
+    for (const char *at = marked; *at; at++) {
+        if (*at != NBP_MARK_STRONG && *at != NBP_MARK_STRONG_END) {
+            nbp_text_append(plain, *at == NBP_MARK_CODE || *at == NBP_MARK_CODE_END ? "`" : at, 1);
+        }
+    }
+}

@@ -57,6 +57,9 @@ void nbp_say(nbp_writer *writer, nbp_role role, const char *format, ...)
 /* Says `sentence`, unless it is empty, and frees it. */
 void nbp_say_text(nbp_writer *writer, nbp_role role, nbp_text *sentence);
 
+/* Appends a sentence as a text report has it: code stands between backticks. */
+void nbp_add_unmarked(nbp_text *plain, const char *marked);
+
 /* Writes `sheet`, unless it has no rows, and frees it. */
 void nbp_write_sheet(nbp_writer *writer, nbp_sheet *sheet);
 

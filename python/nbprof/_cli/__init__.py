@@ -11,9 +11,9 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from nbprof._cli import _flags, diff, doctor, export, install, merge, run, show
+from nbprof._cli import _flags, diff, doctor, export, install, merge, run, show, status
 
-_COMMANDS = (run, show, export, merge, diff, doctor, install)
+_COMMANDS = (run, show, export, merge, diff, status, doctor, install)
 
 
 class _Parser(argparse.ArgumentParser):

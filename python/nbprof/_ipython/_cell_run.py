@@ -9,8 +9,8 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from types import CodeType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from types import CodeType, FrameType
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from IPython.core.interactiveshell import InteractiveShell
 
@@ -42,13 +42,24 @@ class Part(NamedTuple):
         return body is not None and body is getattr(self.tree.body[-1], "value", None)
 
 
+class Journal(Protocol):
+    """Samples every cell: see _journal."""
+
+    is_on: bool
+
+    def begin(self, run: "CellRun", python: str, result: Any) -> None: ...
+    def stop(self, run: "CellRun") -> None: ...
+    def close(self) -> None: ...
+
+
 class Upcoming:
     """What a shell is about to run. Each of IPython's steps leaves something here for the next."""
 
     def __init__(self) -> None:
         self.translation: Translation | None = None  # until it is parsed
         self.part: Part | None = None  # until its first statement is compiled
-        self.typed = ""
+        self.typed = self.python = ""
+        self.journal: Journal | None = None
 
     def take_translation(self) -> "Translation | None":
         translation, self.translation = self.translation, None
@@ -57,6 +68,10 @@ class Upcoming:
 
 class CellRun:
     """`outer` is the run that this one is inside, as for the body of %%capture."""
+
+    profile: "Profile | None" = None
+    """That of a magic which covers the whole cell."""
+    on_compiled: Callable[[object, CodeType], None] | None = None
 
     def __init__(
         self, shell: InteractiveShell, upcoming: Upcoming, text: str, file: str, outer: "CellRun | None"
@@ -83,6 +98,8 @@ class CellRun:
     def compiled(self, node: object, file: str, code: CodeType) -> None:
         """IPython has compiled `node`, and will run `code` next."""
         self.last_compiled = node, file
+        if self.on_compiled and file == self.file:
+            self.on_compiled(node, code)
         if isinstance(node, ast.Interactive) and file == self.file:
             is_last = isinstance(node.body[0], ast.Expr) and node.body[0] is self.statements[-1]
             self._last_expression = code if is_last else None
@@ -92,6 +109,9 @@ class CellRun:
                     self._upcoming.part = None
                 self._trace(part, code)
                 return
+
+    def is_last_expression(self, frame: FrameType | None) -> bool:
+        return frame is not None and frame.f_code is self._last_expression
 
     def open(self, translation: "Translation", namespace: Mapping[str, Any]) -> "ProfiledCell":
         from nbprof._ipython._profiled_cell import ProfiledCell  # the profiler loads when it is first used
@@ -150,6 +170,8 @@ class CellRun:
         self._patches.close()
         cells, self._cells = self._cells, []  # not sooner: after an interrupt, this is called again
         for cell in cells:
+            for run in self.outward():
+                run.profile = run.profile or (cell.profile if cell.text == run.text and cell.profile._views else None)
             cell.report()
             self._reported.append(cell)
         return next((cell.returned for cell in cells if cell.returned is not None), None)
@@ -161,6 +183,7 @@ class CellRun:
                 ast.Expr(ast.Call(ast.Attribute(attr="run_line_magic"), [ast.Constant("profile" | "line_profile"), _]))
             ]:
                 self._reported += inner._reported
+                self.profile = inner.profile
                 if not any(cell.returned for cell in inner._reported):
                     self._patches = self._patches or ExitStack()
                     self._watch_result()
@@ -184,7 +207,7 @@ class CellRun:
         """The report comes before Out[n], and the time to format that is not the statement's."""
 
         def displayhook(value: object) -> object:
-            if sys._getframe(1).f_code is not self._last_expression:
+            if not self.is_last_expression(sys._getframe(1)):
                 return display(value)
             if (returned := self.finish()) is not None:
                 return display(returned)  # our own report, which is no output of the cell

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 from IPython.core.interactiveshell import InteractiveShell
 
-from nbprof._ipython import _cell_run, _hooks, _internals, _magics
+from nbprof._ipython import _always_on, _cell_run, _hooks, _internals, _magics
 
 
 def load_ipython_extension(shell: InteractiveShell) -> None:
@@ -20,6 +20,7 @@ def load_ipython_extension(shell: InteractiveShell) -> None:
     vars(shell)["_nbprof_undo"] = undo
     _hooks.install(shell, upcoming, undo)
     _magics.register(shell, upcoming, undo)
+    _always_on.AlwaysOn(shell, upcoming, undo)
 
 
 def unload_ipython_extension(shell: InteractiveShell) -> None:

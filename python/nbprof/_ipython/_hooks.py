@@ -53,6 +53,7 @@ def _watch_compiler(shell: InteractiveShell, upcoming: Upcoming, undo: ExitStack
         def cache(self, transformed_code: str, number: int = 0, raw_code: str | None = None) -> Any:
             typed = transformed_code if raw_code is None else raw_code
             upcoming.typed = typed if typed.endswith("\n") else f"{typed}\n"  # as the transformer sees it
+            upcoming.python = transformed_code
             return super().cache(transformed_code, number, raw_code)
 
         def ast_parse(self, source: str, filename: str = "<unknown>", symbol: str = "exec") -> Any:
@@ -112,7 +113,11 @@ def _watch_statements(shell: InteractiveShell, upcoming: Upcoming, undo: ExitSta
     async def run_ast_nodes(nodelist: list[ast.stmt], cell_name: str, *arguments: Any, **keywords: Any) -> Any:
         with _cell_run.running(shell, upcoming, upcoming.typed, cell_name) as run:
             run.statements = nodelist
+            if journal := upcoming.journal:
+                journal.begin(run, upcoming.python, keywords.get("result"))
             has_raised = await original(nodelist, cell_name, *arguments, **keywords)
+            if journal:
+                journal.stop(run)
             if not has_raised:
                 run.explain_unseen()
             if (returned := run.finish()) is not None and not has_raised:

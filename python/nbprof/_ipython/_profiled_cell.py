@@ -61,6 +61,10 @@ class ProfiledCell:
         self._recording.add_cell(_sources.Source(file, typed_lines(text), "", []))
 
     @property
+    def profile(self) -> Profile:
+        return self._session.profile
+
+    @property
     def returned(self) -> Profile | None:
         """What takes the place of the last expression's value, under -r."""
         return self._session.profile if any(own.return_profile for _, own in self._reports) else None

@@ -1,6 +1,7 @@
 """Hands the cells' text to C, which quotes their lines while Python cannot run."""
 
 import linecache
+import os
 import struct
 import sys
 
@@ -13,7 +14,7 @@ CellText = tuple[str, str, int, bytes]
 _shared: set[str] = set()
 
 
-def _for_c(text: str) -> str:
+def for_c(text: str) -> str:
     return text.encode(errors="backslashreplace").decode().replace("\0", "")
 
 
@@ -22,7 +23,12 @@ def cell_text(file: str, typed: str, python: str, number: int, lines_above: int 
     lines = _native.split(typed)
     found = _native.line_numbers(_native.split(python), lines[lines_above:])
     numbers = [min(line + lines_above, len(lines)) for line in found]
-    return file, _for_c(typed), number, struct.pack(f"{len(numbers)}i", *numbers)
+    return for_c(file), for_c(typed), number, struct.pack(f"{len(numbers)}i", *numbers)
+
+
+def typed_line(text: CellText, line: int) -> int:
+    numbers = memoryview(text[3]).cast("i")
+    return int(numbers[line - 1]) if 0 < line <= len(numbers) else line
 
 
 def share_history() -> None:
@@ -33,8 +39,8 @@ def share_history() -> None:
     inputs = zip(history.input_hist_parsed, history.input_hist_raw, strict=False)
     by_python = {python.rstrip("\n"): (number, typed) for number, (python, typed) in enumerate(inputs) if number}
     for file, entry in list(linecache.cache.items()):
-        if file not in _shared and len(entry) == 4 and not entry[1]:
+        if file not in _shared and len(entry) == 4 and not (entry[1] and os.path.exists(file)):
             python = "".join(entry[2])
             if found := by_python.get(python.rstrip("\n")):
                 _shared.add(file)
-                texts.keep(cell_text(_for_c(file), found[1], python, found[0]))
+                texts.keep(cell_text(file, found[1], python, found[0]))

@@ -42,9 +42,9 @@ def _is_a_librarys(name: str) -> bool:
     return bool(holders) and not any(map(_origins.is_own_module, holders))
 
 
-def find_files(watch: Watch) -> None:
+def find_files(watch: Watch, *, searches_heap: bool = True) -> None:
     """Gives each copy the file of its original. The whole heap is searched last, because that can take a second."""
     if names := watch.pickled_names():
         _compare(watch, _reached_by(names))
-    if not all(map(_is_a_librarys, watch.pickled_names())):
+    if searches_heap and not all(map(_is_a_librarys, watch.pickled_names())):
         _compare(watch, gc.get_objects())

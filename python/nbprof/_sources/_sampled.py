@@ -9,6 +9,7 @@ import os
 import re
 import sys
 import warnings
+from collections.abc import Callable
 from types import ModuleType
 
 from nbprof._core.profile import Data
@@ -102,7 +103,7 @@ def _loop_around(typed: list[str], line: int) -> str | None:
     return None
 
 
-def add_sources(data: Data) -> None:
+def add_sources(data: Data, number_of: Callable[[str], int | None] = cell_number) -> None:
     tables = {table: data.rows(table) for table in ("frames", "inner_lines", "memory_lines")}
     lone_lines = tables["inner_lines"] + tables["memory_lines"]
     seen: dict[str, set[tuple[str, int]]] = {row["file"]: set() for row in lone_lines if not row["source"]}
@@ -120,4 +121,4 @@ def add_sources(data: Data) -> None:
         typed = text[0].typed if (text := texts[row["file"]]) else []
         if 0 < row["line"] <= len(typed) and (loop := _loop_around(typed, row["line"])):
             data.set_row("frames", index, loop=loop)
-    data.number_cells(cell_number)
+    data.number_cells(number_of)

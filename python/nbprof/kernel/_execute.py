@@ -121,6 +121,7 @@ class Execution:
         """The reply when `error` struck outside the user's code, where IPython does not catch it."""
         if isinstance(error, asyncio.CancelledError) and self.cell.interrupted:
             error = KeyboardInterrupt()
+        self._shell._after_failure(error)
         described = _describe_briefly(error)
         _wire.publish("error", described)
         return self._failure(described)

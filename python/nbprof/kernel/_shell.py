@@ -73,6 +73,9 @@ class ZMQInteractiveShell(InteractiveShell):
     def _autoindent_default(self) -> bool:
         return False
 
+    def _after_failure(self, error: object) -> None:
+        """An interrupt may have cut IPython's own events short. The sampler of cells takes this over."""
+
     def init_environment(self) -> None:
         """Children may use colours, but cannot page."""
         os.environ.update(TERM="xterm-color", CLICOLOR="1", CLICOLOR_FORCE="1", FORCE_COLOR="1")

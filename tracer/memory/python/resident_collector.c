@@ -6,7 +6,7 @@
 #define NOTABLE_BYTES 1e9
 
 static nbp_collector_need need(const nbp_recording_settings *settings) {
-    return settings->memory ? NBP_UNWANTED : NBP_SHARED;
+    return settings->memory || settings->starts_late ? NBP_UNWANTED : NBP_SHARED;
 }
 
 /* A cell that runs again sets no new record for the process, so its peak must be sampled. */

@@ -1,5 +1,6 @@
 #include "tracer/recording/python/fork.h"
 
+#include "tracer/journal/python/journal.h"
 #include "tracer/linux/cpu.h"
 #include "tracer/recording/background.h"
 #include "tracer/recording/python/collectors.h"
@@ -13,6 +14,7 @@ static void silence(void) {
     nbp_collectors_after_fork();
     nbp_backgrounds_after_fork();
     nbp_texts_after_fork();
+    nbp_journal_after_fork();
 }
 
 static PyObject *clean_up(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {

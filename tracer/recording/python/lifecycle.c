@@ -186,6 +186,30 @@ bool nbp_recording_start(nbp_recording *recording, PyObject *outermost) {
     return ok;
 }
 
+bool nbp_recording_stand_by(nbp_recording *recording) {
+    prepare(recording, NULL);
+    if (!nbp_collectors_open(recording)) {
+        nbp_recording_abandon(recording);
+        return false;
+    }
+    nbp_sampling_begin(&recording->sampling, false);
+    return true;
+}
+
+void nbp_recording_start_late(nbp_recording *recording, int64_t start_ns, int64_t cpu_ns) {
+    double ns_per_tick = nbp_ns_per_tick();
+    int64_t late_ns = nbp_monotonic_ns() - start_ns;
+    recording->start_ticks = nbp_ticks() - (int64_t)((double)late_ns / ns_per_tick);
+    recording->start_unix_ns = nbp_unix_ns() - late_ns;
+    recording->start_ns = recording->sampling.credited_ns = recording->sampling.latest_ns =
+        start_ns;
+    recording->sampling.cpu_ns = cpu_ns;
+    recording->start_shortages = nbp_shortage_count();
+    recording->has_sampled_stacks = true;
+    recording->stage = NBP_RUNNING;
+    nbp_collectors_start(recording);
+}
+
 void nbp_recording_mark_end(nbp_recording *recording) {
     recording->end.ticks = nbp_ticks();
     recording->end.probe_ticks = nbp_threads_probe_ticks();

@@ -15,6 +15,13 @@ void nbp_recording_destroy(nbp_recording **recording);
 /* Starts once. `outermost` is the code of a `with` block, or NULL. */
 bool nbp_recording_start(nbp_recording *recording, PyObject *outermost);
 
+/* In place of nbp_recording_start, for a sampled recording that `starts_late`. The first does all
+ * that needs the GIL, on the cell's thread. The second needs none, and comes a little after the
+ * cell's start at `start_ns`, when the process had used `cpu_ns` apart from its samplers. Its
+ * caller then takes the samples. */
+bool nbp_recording_stand_by(nbp_recording *recording);
+void nbp_recording_start_late(nbp_recording *recording, int64_t start_ns, int64_t cpu_ns);
+
 /* Ends a running recording, takes its hooks out, and waits for the device without the GIL. */
 void nbp_recording_stop(nbp_recording *recording);
 

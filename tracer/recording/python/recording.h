@@ -13,6 +13,7 @@
 
 typedef struct {
     bool lines, calls, sample, memory;
+    bool starts_late; /* see nbp_recording_stand_by */
     int64_t sample_interval_ns;
     nbp_device_settings device; /* its max_events bounds the host's timeline too */
     PyObject

@@ -78,6 +78,9 @@ static nbp_code_info *describe(nbp_code_table *table, nbp_peek *peek, const PyCo
                           .is_coroutine = code->co_flags & CO_COROUTINE,
                           .is_resumable =
                               code->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)};
+    info.part = nbp_cell_part_of(table->cell, table->file.text, table->name.text, info.first_line);
+    info.is_top_level =
+        plan ? plan->is_top_level : info.part && strcmp(table->name.text, "<module>") == 0;
     bool is_whole =
         info.name && info.file &&
         (!nbp_code_is_own(&info) || copy_line_table(table, peek, code->co_linetable, &info));

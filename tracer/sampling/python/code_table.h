@@ -10,6 +10,7 @@
 #include "tracer/calls/origins.h"
 #include "tracer/lines/plan/plan.h"
 #include "tracer/sampling/roles.h"
+#include "tracer/texts/running_cell.h"
 
 /* It lives as long as the arena. Code objects that are alike in all of this share one. */
 typedef struct {
@@ -22,18 +23,21 @@ typedef struct {
     uint32_t function; /* in the call tree of --sample, or a workers' log; 0 until needed */
     nbp_origin origin;
     nbp_role role;
+    nbp_cell_part part; /* of the table's `cell` */
+    bool is_top_level;  /* of the cell: nothing below its frame is the program's */
     bool is_coroutine;
     bool is_resumable; /* a generator or a coroutine */
 } nbp_code_info;
 
 /* The cell is own code under whatever name it was compiled. A library that -f traces is not. */
 static inline bool nbp_code_is_own(const nbp_code_info *info) {
-    return info->origin == NBP_ORIGIN_OWN || (info->plan && info->plan->is_top_level);
+    return info->origin == NBP_ORIGIN_OWN || info->is_top_level || info->part;
 }
 
 typedef struct {
     const nbp_origins *origins;
-    uint64_t of_process; /* for a table of several processes: the one that is being read */
+    const nbp_running_cell *cell; /* NULL where the cell's code has plans */
+    uint64_t of_process;          /* for a table of several processes: the one that is being read */
     nbp_map by_address, by_content;
     nbp_names names;
     size_t kept_bytes;

@@ -39,7 +39,7 @@ bool nbp_stack_reader_read(nbp_stack_reader *reader, nbp_stack *stack, nbp_peek 
             break;
         }
         *slot = read;
-        is_top_level = read.code->plan && read.code->plan->is_top_level;
+        is_top_level = read.code->is_top_level;
         if (!reader->own_count && (is_top_level || frame.code == reader->outermost)) {
             reader->own_count = reader->frames.count;
         }
@@ -57,6 +57,12 @@ static uint32_t traced_row(const nbp_read_frame *frame) {
     return unit ? unit->row : NBP_NOWHERE;
 }
 
+static uint32_t row_in_cell(const nbp_stack_reader *reader, const nbp_code_info *code,
+                            int32_t line) {
+    int64_t row = nbp_running_cell_row(reader->codes.cell, code->part, line);
+    return row < 0 ? NBP_NOWHERE : (uint32_t)row;
+}
+
 static nbp_own_instruction own_instruction(nbp_stack_reader *reader, const nbp_read_frame *frame) {
     const nbp_code_info *code = frame->code;
     uint64_t key = nbp_map_pair(code->id, (uint32_t)frame->unit);
@@ -68,7 +74,9 @@ static nbp_own_instruction own_instruction(nbp_stack_reader *reader, const nbp_r
                                      nbp_location_of(code->line_table, code->line_table_bytes,
                                                      code->first_line, frame->unit)};
     found.row = code->plan ? traced_row(frame)
-                           : nbp_chains_inner_line(reader->chains, code->file, found.location.line);
+                : code->part
+                    ? row_in_cell(reader, code, found.location.line)
+                    : nbp_chains_inner_line(reader->chains, code->file, found.location.line);
     nbp_own_instruction *kept =
         reader->instructions.count < NBP_MOST_CHAINS ? nbp_array_push(&reader->instructions) : NULL;
     if (kept) {
@@ -154,7 +162,7 @@ static uint32_t add_own_frame(nbp_stack_reader *reader, nbp_frame_tree *tree, ui
         callee = reader->frames.items[below - 2].code;
     }
     bool is_library = callee && !nbp_code_is_own(callee) && callee->origin != NBP_ORIGIN_MACHINERY;
-    bool is_top_level = frame->code->plan && frame->code->plan->is_top_level;
+    bool is_top_level = frame->code->is_top_level;
     return nbp_frame_tree_add(tree,
                               (nbp_own_frame){.function = is_top_level ? NULL : frame->code->name,
                                               .callee = is_library ? callee->name : NULL,

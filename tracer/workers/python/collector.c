@@ -22,7 +22,9 @@ static void *open_workers(nbp_recording *recording) {
         return watch ? PyErr_NoMemory() : NULL;
     }
     *self = (collector){recording, watch};
-    nbp_watch_prepare(watch, false);
+    if (!recording->settings.starts_late) {
+        nbp_watch_prepare(watch, false);
+    }
     recording->sampling.look_at_workers = watch->is_wanted ? nbp_watch_look : NULL;
     recording->sampling.workers = watch;
     return self;
@@ -30,6 +32,9 @@ static void *open_workers(nbp_recording *recording) {
 
 static void start(void *state) {
     collector *self = state;
+    if (self->recording->settings.starts_late) {
+        nbp_watch_prepare_late(self->watch, self->recording->start_ns);
+    }
     nbp_watch_start(self->watch, self->recording->start_ns);
 }
 
@@ -184,7 +189,8 @@ static bool add_rows(const collector *self, nbp_publication *publication) {
     const nbp_worker_log *log = &self->watch->log;
     const nbp_traced_code *traced = &self->recording->traced;
     const nbp_plan **plans = (const nbp_plan **)calloc(log->codes.count + 1, sizeof *plans);
-    nbp_worker_results results = {log, &traced->sources, plans};
+    nbp_worker_results results = {log, &traced->sources, plans,
+                                  self->recording->sampling.reader.codes.cell};
     bool ok =
         plans && find_plans(plans, log, traced) && nbp_worker_rows_add_processes(profile, log) &&
         nbp_worker_rows_add_lines(profile, &results) &&

@@ -11,6 +11,7 @@ enum {
     REST_PER_LISTING = 50, /* the next listing waits this many times as long as the last one took */
     MOST_UNLISTED_NS = 250000000,
     LEAST_STRAGGLING_NS = 30000000, /* between short tasks, too, one worker is often alone */
+    MOST_SMALL_CODE_BYTES = 2 << 20,
 };
 
 nbp_watch *nbp_watch_new(bool is_wanted, size_t most_spans) {
@@ -73,7 +74,10 @@ static void add_worker(void *context, int id) {
         nbp_process_read(watch->owner_id, &own);
         watch->tools.own_stack_address = own.stack_address;
     }
-    if (nbp_worker_begin(worker, &watch->tools, id, watch->is_running, found->since_ns)) {
+    nbp_process_status status;
+    bool is_new = watch->is_running || (watch->new_from && nbp_process_read(id, &status) &&
+                                        status.start_time >= watch->new_from);
+    if (nbp_worker_begin(worker, &watch->tools, id, is_new, found->since_ns)) {
         nbp_map_put(&watch->is_watched, (uint64_t)id, 1);
         /* The cell waits for this before its start. One thread's state tells what a process without
          * others is doing, so that one can be left to the sampler. */
@@ -117,6 +121,13 @@ void nbp_watch_prepare(nbp_watch *watch, bool includes_self) {
     }
     watch->reaped_cpu_ns = nbp_children_reaped_cpu_ns();
     pthread_mutex_unlock(&watch->lock);
+}
+
+void nbp_watch_prepare_late(nbp_watch *watch, int64_t start_ns) {
+    watch->new_from = nbp_process_start_time(nbp_monotonic_ns() - start_ns);
+    watch->arena.most_bytes = MOST_SMALL_CODE_BYTES;
+    watch->log.is_small = true;
+    nbp_watch_prepare(watch, false);
 }
 
 void nbp_watch_start(nbp_watch *watch, int64_t start_ns) {
@@ -263,7 +274,7 @@ void nbp_watch_stop(nbp_watch *watch, int64_t run_ns) {
     if (watch->is_running) {
         drop_ended(watch);
         watch->log.unseen_cpu_ns += Py_MAX(nbp_children_reaped_cpu_ns() - watch->reaped_cpu_ns, 0);
-        watch->log.is_full |= watch->tools.reader.codes.is_full;
+        watch->log.is_full |= watch->tools.reader.codes.is_full || watch->arena.is_full;
     }
     watch->is_running = false;
     pthread_mutex_unlock(&watch->lock);

@@ -31,6 +31,7 @@ typedef struct {
     int64_t alone_since_ns;
     int64_t start_ns, checked_ns, listed_ns, next_listing_ns;
     long newest_id;
+    uint64_t new_from;     /* unless 0, a process with this `start_time` or a later one is new */
     int64_t reaped_cpu_ns; /* as of the start, plus that of the watched processes that have ended */
     uint32_t cell_frame, most_busy; /* the most workers at work at once while the cell was there */
 } nbp_watch;
@@ -41,6 +42,10 @@ void nbp_watch_destroy(nbp_watch **watch);
 
 /* Notes the processes that exist already. `includes_self` is for a worker of a cluster. */
 void nbp_watch_prepare(nbp_watch *watch, bool includes_self);
+
+/* The same for a run that began a moment ago, at `start_ns`, and that nobody asked to profile. So
+ * it also keeps its tables small. */
+void nbp_watch_prepare_late(nbp_watch *watch, int64_t start_ns);
 
 /* `start_ns` is on CLOCK_MONOTONIC. */
 void nbp_watch_start(nbp_watch *watch, int64_t start_ns);

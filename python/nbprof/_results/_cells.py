@@ -1,0 +1,104 @@
+"""The profiles of the cells so far, and their ranking."""
+
+import re
+import weakref
+import zlib
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+from nbprof._core import journal, report
+from nbprof._core import profile as _native
+from nbprof._core.profile import Data
+from nbprof._results import _report
+from nbprof._results._cell_store import Entry, store
+from nbprof._results._output import Output
+from nbprof._results._profile import Profile
+from nbprof._sources import _cell_texts, _sampled, _sources
+
+_made: weakref.WeakValueDictionary[tuple[int, int], Profile] = weakref.WeakValueDictionary()
+
+
+def _unpack(entry: Entry) -> Data:
+    if not entry.packed:
+        data = journal.unsampled(_cell_texts.cell_text(entry.file, entry.text, "", entry.number))
+        data.set_figures(wall_ns=entry.wall_ns, start_unix_ns=entry.start_unix_ns)
+        return data
+    data = _native.from_json(zlib.decompress(entry.packed))
+    # A cell's text may have been run again since, under a later number.
+    rows = (row for table in ("frames", "inner_lines") for row in data.rows(table))
+    numbers = {row["file"]: row["cell"] for row in rows if row["cell"]} | {entry.file: entry.number}
+    _sampled.add_sources(data, lambda file: numbers.get(file) or _sampled.cell_number(file))
+    return data
+
+
+def profile_of(entry: Entry) -> Profile:
+    key = entry.number, entry.start_unix_ns
+    if known := entry.profile or _made.get(key):
+        return known
+    data = _unpack(entry)
+    if entry.resident and entry.resident[0] >= 0:
+        start, peak, end = entry.resident
+        data.set_figures(resident_start_bytes=start, resident_peak_bytes=peak, resident_end_bytes=end)
+    source = "".join(_sources.typed_lines(entry.text)[entry.last_line - 1 : entry.last_line])
+    Output(entry.result_ns, entry.file, entry.last_line, source).add_to(data)
+    Output(entry.figures_ns).add_to(data)
+    return _made.setdefault(key, Profile._of(data))
+
+
+class _Cells(Mapping[int, Profile]):
+    def __getitem__(self, number: int) -> Profile:
+        return profile_of(store.entries[number])
+
+    def __contains__(self, number: object) -> bool:
+        return number in store.entries
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(sorted(store.entries))
+
+    def __len__(self) -> int:
+        return len(store.entries)
+
+    def __repr__(self) -> str:
+        numbers = f", from In[{min(self)}] to In[{max(self)}]" if self else ""
+        return f"<the profiles of {len(self)} cell{'s' * (len(self) != 1)}{numbers}>"
+
+
+def cells() -> Mapping[int, Profile]:
+    """The profile of each cell so far, by the n of its In[n]. `%profile_cells` ranks them.
+
+    The nbprof kernel samples every cell. In another IPython, `%profile_cells on` starts that.
+    """
+    return _Cells()
+
+
+def of_the_user() -> list[Entry]:
+    """In order, and without the cells that only asked for one of these reports."""
+    entries = sorted(store.entries.values(), key=lambda entry: entry.number)
+    return [entry for entry in entries if not re.fullmatch(r"\s*%profile_cells\b.*\s*", entry.text)]
+
+
+def earlier_run(entry: Entry) -> Entry | None:
+    """The latest earlier run of the same cell of the notebook, or else of the same text."""
+    earlier = [each for each in list(store.entries.values())[::-1] if each.number < entry.number]
+    same_cell = (each for each in earlier if entry.cell_id and each.cell_id == entry.cell_id)
+    return next(same_cell, None) or next((each for each in earlier if each.text == entry.text), None)
+
+
+def _title(text: str) -> str:
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    lines = [line for line in lines if not line.startswith("%%")] or lines or [""]
+    return _cell_texts.for_c(lines[0][:200] + " ..." * (len(lines) > 1))
+
+
+def _row(entry: Entry) -> tuple[int, str, Data, int, int, int]:
+    start, _, end = entry.resident or (0, 0, 0)
+    before = earlier_run(entry)
+    earlier = (before.number, before.time_ns) if before else (-1, -1)
+    return entry.number, _title(entry.text), profile_of(entry)._data, end - start, *earlier
+
+
+def ranking(limit: int) -> _report.Renderer:
+    entries = sorted(of_the_user(), key=lambda entry: -entry.time_ns)
+    all_ns = sum(entry.time_ns for entry in entries) + store.dropped_ns
+    totals = len(entries) + store.dropped_count, all_ns, store.dropped_count, store.dropped_ns
+    return partial(report.render, _native.empty(), cells=([_row(entry) for entry in entries[:limit]], *totals))

@@ -1,0 +1,13 @@
+#include "tracer/linux/descriptors.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#ifndef SYS_close_range
+#define SYS_close_range 436 /* on every architecture */
+#endif
+
+void nbp_descriptors_leave(void) {
+    const unsigned unshare = 1U << 1; /* CLOSE_RANGE_UNSHARE, which older headers lack */
+    syscall(SYS_close_range, 0U, ~0U, unshare);
+}
