@@ -73,7 +73,7 @@ def after_interrupt(namespace):
 def count_timers():
     """0 on a Linux that does not list them."""
     with contextlib.suppress(FileNotFoundError), open("/proc/self/timers") as timers:
-        return timers.read().count("ID:")
+        return sum(row.startswith("ID:") for row in timers)
     return 0
 
 
