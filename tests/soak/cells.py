@@ -46,7 +46,7 @@ BODIES = {
     ),
     "native code": Body("inside.run_native_code()\nleaf(0)", 1),
     "memory": Body(
-        "import mmap\nblocks = [bytearray(n * 97) for n in range(400)]\nfor block in blocks[::9]:\n    block += block\n"
+        "import mmap\nblocks = [bytearray(n * 97) for n in range(400)]\nfor block in blocks[::9]:\n    block *= 2\n"
         "with mmap.mmap(-1, 10**6):\n    blocks = leaf(0)",
         1,
     ),
