@@ -27,6 +27,12 @@ def test_the_report(record):
     assert "height:100%" in chart and "&lt;b&gt;" in chart and "'<b>'" not in chart
 
 
+def test_the_chart_has_a_layer_for_each_line_and_what_stays_lies_lowest(record):
+    chart = record(15_000_000)._repr_mimebundle_()["text/html"].partition("<div class='memory'")[2]
+    assert "height:100%;--1:25%;--2:100%" in chart
+    assert re.findall(r"class='m(\d)'></i>line (\d)", chart) == [("1", "3"), ("2", "4")]
+
+
 def test_sorting_by_memory(record):
     table = str(record(15_000_000, "-s memory")).partition("Source")[2]
     assert table.index("large = ") < table.index("small = ")

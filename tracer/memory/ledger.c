@@ -35,8 +35,10 @@ void nbp_memory_ledger_change(nbp_memory_ledger *ledger, uint32_t holder, nbp_me
     nbp_holdings *holdings = &ledger->holdings;
     nbp_holdings_change(holdings, holder, space, change_bytes, allocated_bytes);
     if (space == NBP_ON_HOST) {
+        uint32_t line = holdings->sites.items[holder].line;
         nbp_history_note(&ledger->history, ledger->host.elapsed_ns(ledger->host.context),
-                         holdings->whole.held_bytes[space], holdings->sites.items[holder].line);
+                         holdings->whole.held_bytes[space], line,
+                         holdings->lines.items[line].held_bytes);
     }
 }
 

@@ -71,6 +71,20 @@ static bool add_lines(nbp_profile *profile, const nbp_holdings *holdings,
     return true;
 }
 
+static bool add_holders(nbp_profile *profile, size_t period, const nbp_holders *holders) {
+    for (size_t at = 0; at < NBP_MOST_HOLDERS; at++) {
+        if (holders->held_bytes[at] > profile->peak_bytes / 200) {
+            nbp_memory_holder_row *row = nbp_profile_add(profile, memory_holders);
+            if (!row) {
+                return false;
+            }
+            *row = (nbp_memory_holder_row){(int64_t)period, (int64_t)holders->lines[at] - 1,
+                                           holders->held_bytes[at]};
+        }
+    }
+    return true;
+}
+
 static bool add_periods(nbp_profile *profile, const nbp_history *history) {
     for (size_t at = 0; at < history->count; at++) {
         const nbp_period *period = &history->periods[at];
@@ -82,6 +96,9 @@ static bool add_periods(nbp_profile *profile, const nbp_history *history) {
         row->high_bytes = period->high_bytes;
         row->resident_bytes = period->resident_bytes > 0 ? period->resident_bytes : NBP_NONE;
         row->line = period->line ? (int64_t)period->line - 1 : NBP_NONE;
+        if (!add_holders(profile, at, &period->holders)) {
+            return false;
+        }
     }
     return true;
 }

@@ -283,8 +283,9 @@ bool nbp_merge_rows(nbp_profile *merged, bool are_ranks) {
     for (size_t at = 0; done && at < merged->per_rank.count; at++) {
         enter_rank(&self, at);
         for (const nbp_table *table = nbp_profile_tables; done && table < end; table++) {
-            bool is_by_time =
-                table == events || table->offset == offsetof(nbp_profile, memory_periods);
+            bool is_by_time = table == events ||
+                              table->offset == offsetof(nbp_profile, memory_periods) ||
+                              table->offset == offsetof(nbp_profile, memory_holders);
             done = is_by_time || add_table(&self, table, false);
         }
     }

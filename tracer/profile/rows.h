@@ -111,6 +111,12 @@ typedef struct {
     int64_t line;           /* index in `memory_lines` of the one that raised `high_bytes` most */
 } nbp_memory_period_row;
 
+/* What one of the lines with most memory held at a period's high. They stand in order of period. */
+typedef struct {
+    int64_t period, line; /* indices in `memory_periods` and `memory_lines` */
+    int64_t held_bytes;
+} nbp_memory_holder_row;
+
 typedef struct {
     const char *name, *kind, *device; /* kind is "kernel", "copy" or "fill" */
     const char *file;                 /* NULL, with line NBP_NONE, where no traced line ran */
@@ -197,6 +203,7 @@ struct nbp_profile {
     NBP_ARRAY(nbp_worker_row) workers;
     NBP_ARRAY(nbp_memory_line_row) memory_lines;
     NBP_ARRAY(nbp_memory_period_row) memory_periods;
+    NBP_ARRAY(nbp_memory_holder_row) memory_holders;
     NBP_ARRAY(nbp_function_row) functions;
     NBP_ARRAY(nbp_call_path_row) call_paths;
     NBP_ARRAY(nbp_device_op_row) device_ops;

@@ -112,6 +112,13 @@ static const nbp_field memory_periods[] = {
     {0},
 };
 
+static const nbp_field memory_holders[] = {
+    LINK(nbp_memory_holder_row, period, memory_periods),
+    LINK(nbp_memory_holder_row, line, memory_lines),
+    NUMBER(nbp_memory_holder_row, held_bytes, MAXIMUM),
+    {0},
+};
+
 static const nbp_field functions[] = {
     NAME(nbp_function_row, name),
     MAYBE_NAME(nbp_function_row, file),
@@ -221,6 +228,7 @@ const nbp_table nbp_profile_tables[] = {
     MAYBE_TABLE(workers, nbp_worker_row, workers),
     MAYBE_TABLE(memory_lines, nbp_memory_line_row, memory_lines),
     MAYBE_TABLE(memory_periods, nbp_memory_period_row, memory_periods),
+    MAYBE_TABLE(memory_holders, nbp_memory_holder_row, memory_holders),
     TABLE(functions, nbp_function_row),
     TABLE(call_paths, nbp_call_path_row),
     TABLE(device_ops, nbp_device_op_row),
