@@ -26,10 +26,10 @@ ANSWERS = {
     "shrunk": (NUMPY, "x = np.ones(2_500_000); x.resize(500_000, refcheck=False)", 20, 20, 4),
     "grown": ("", "x = bytearray(10**7); x += bytes(10**7)", 30, 30, 20),
     "grown from before": ("x, y = bytearray(10**7), bytes(5 * 10**6)", "x += y", 5, 5, 5),
-    "small objects": ("x = [None] * 200_000", "x[:] = (bytes(67) for _ in range(200_000))", 23.2, 23.2, 20),
+    "small objects": ("x, y = [None] * 200_000, [None] * 200_000", "x[:] = (bytes(67) for _ in y)", 23.2, 23.2, 20),
     "objects in holes": (
-        "y = [bytes(67) for _ in range(220_000)][::50]",
-        "x = [bytes(67) for _ in range(200_000)]",
+        "y = [bytes(67) for _ in range(220_000)][::50]; nones = [None] * 200_000",
+        "x = [bytes(67) for _ in nones]",
         *(21.6,) * 3,
     ),
     "objects from malloc": ("", "x = [bytes(1967) for _ in range(10_000)]", 20, 20, 20),
