@@ -73,6 +73,8 @@ ANSWERS = {
 @pytest.mark.parametrize("name", ANSWERS)
 def test_known_answer(shell, name):
     setup, cell, *answer = ANSWERS[name]
+    if name == "failed resize" and "NBPROF_SANITIZED" in os.environ:
+        pytest.skip("the sanitizer reports a failed allocation")
     for library in {"torch", "pyarrow", "polars"} & set(setup.replace(";", " ").split()):
         pytest.importorskip(library)
     shell.run(f"{setup}\npass")
