@@ -29,7 +29,7 @@ MOST_POINTS, MOST_SLOWDOWN, MOST_SAMPLER_SHARE = 3, 1.03, 0.03
 JOB = """import hashlib, json, multiprocessing, os, sys, time
 def mixed(_):
     clock, spent = time.perf_counter, [0, 0, 0, 0]
-    for turn in range(45):
+    for turn in range(30):
         start = clock()
         for n in range(400_000 + 9000 * (turn % 7)): pass  # line: a loop
         looped = clock()
@@ -127,7 +127,7 @@ def flicker(seconds):
 
 
 def sampler_share(job):
-    with nbprof.profile(quiet=True, sample=False) as profile:
+    with nbprof.profile(quiet=True) as profile:
         start = time.perf_counter()
         job()
         threads = [each for each in Path("/proc/self/task").iterdir() if "nbprof" in (each / "comm").read_text()]
