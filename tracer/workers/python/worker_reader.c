@@ -142,8 +142,10 @@ static uint32_t log_frame(nbp_worker_reader *reader, uint32_t parent, const nbp_
     if (found || nbp_monotonic_ns() >= reader->deadline_ns) {
         return found ? found : parent;
     }
-    frame.location =
-        nbp_location_of(code->line_table, code->line_table_bytes, code->first_line, frame.unit);
+    frame.location = code->line_table_bytes
+                         ? nbp_location_of(code->line_table, code->line_table_bytes,
+                                           code->first_line, frame.unit)
+                         : (nbp_location){code->first_line, -1, -1};
     return nbp_worker_log_frame(log, frame);
 }
 
