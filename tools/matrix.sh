@@ -37,7 +37,7 @@ run_cpython() {
 run_newest() {
   use_python 3.15
   set_up "" tests/requirements-short.txt
-  parallel_pytest "$@" tests/tracer/test_{hits_property,hits,opcodes,jit,calls,quiet_sites,sampling,greenlets}.py \
+  parallel_pytest "$@" tests/tracer/test_{hits_property,hits,opcodes,jit,calls,quiet_sites,sampling,greenlets,forks}.py \
     tests/magics/test_lazy_imports.py tests/kernel/test_execute.py
 }
 

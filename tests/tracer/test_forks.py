@@ -49,3 +49,12 @@ def test_a_child_starts_afresh(tmp_path, job):
     (script := tmp_path / "job.py").write_text(PRELUDE + job)
     done = subprocess.run([sys.executable, script], capture_output=True, timeout=120, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "True\n", "")
+
+
+def test_a_block_imports_nothing(tmp_path):
+    """A child that is forked while another thread imports a module waits for that module for ever."""
+    (tmp_path / "job.py").write_text(
+        "import sys\nfrom nbprof import line_profile, profile\nbefore = set(sys.modules)\n"
+        "with line_profile(quiet=True), profile(quiet=True):\n    pass\nprint(set(sys.modules) - before)"
+    )
+    assert subprocess.check_output([sys.executable, tmp_path / "job.py"], text=True) == "set()\n"

@@ -6,6 +6,7 @@ import functools
 import linecache
 import re
 import sys
+import tokenize  # noqa: F401 (linecache would import it as a profile starts, and a child forked just then would hang)
 import warnings
 from collections.abc import Iterator
 from importlib.machinery import SourceFileLoader
