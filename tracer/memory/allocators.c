@@ -248,5 +248,6 @@ _Static_assert((int)NBP_ALLOCATOR_FUNCTION_COUNT <= NBP_MOST_SLOT_NAMES,
 
 #define SYMBOL(family, name, symbol) symbol,
 #define FUNCTION(of, name, symbol) {.family = NBP_FAMILY_##of, .hook = (void *)hook_##name},
+/* NOLINTNEXTLINE(bugprone-suspicious-missing-comma): some symbols are joined from two parts. */
 const char *const nbp_allocator_names[] = {NBP_ALLOCATOR_FUNCTIONS(SYMBOL) NULL};
 nbp_allocator_function nbp_allocator_functions[] = {NBP_ALLOCATOR_FUNCTIONS(FUNCTION)};

@@ -15,8 +15,11 @@ enum {
 static void write_inner_lines(nbp_writer *writer, const nbp_profile *profile) {
     const nbp_line_row *lines = profile->inner_lines.items;
     nbp_ranked *ranked = nbp_scratch(writer, profile->inner_lines.count + 1, sizeof *ranked);
+    if (!ranked) {
+        return;
+    }
     size_t count = 0;
-    for (size_t at = 0; ranked && at < profile->inner_lines.count; at++) {
+    for (size_t at = 0; at < profile->inner_lines.count; at++) {
         const nbp_figures *figures = &lines[at].figures;
         ranked[count] = (nbp_ranked){
             .key = nbp_larger(figures->peak_bytes, figures->device_peak_bytes), .index = at};
