@@ -17,7 +17,7 @@ static inline void require_sound_profile(const nbp_worker_log *log) {
     profile->views = NBP_VIEW_FUNCTIONS;
     nbp_moment_sum sum = {.cause = NBP_MOMENT_WORKERS, .workers.activity = NBP_WORKERS_REMOTE};
     static const nbp_sources no_sources;
-    nbp_worker_results results = {log, &no_sources, plans};
+    nbp_worker_results results = {.log = log, .sources = &no_sources, .plans = plans};
     REQUIRE(nbp_worker_rows_add_processes(profile, log) &&
             nbp_worker_rows_add_lines(profile, &results) &&
             nbp_worker_rows_add_moments(profile, &results, &sum, 1) &&
