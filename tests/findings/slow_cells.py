@@ -417,6 +417,11 @@ HIDDEN = {
         "def work():\n    hashlib.pbkdf2_hmac('sha256', b'a', b'b', 500_000)  # here",
         "thread = threading.Thread(target=work)\nthread.start()\nthread.join()",
     ),
+    "a native pool": Case(
+        "cpu",
+        "import polars as pl\nnumbers = pl.select(n=pl.int_range(1_000_000).hash(), k=1)",
+        "ordered = numbers.sort('n')  # here",
+    ),
     "a consumer that waits for its producer": Case(
         "blocked",
         "from queue import Queue\nitems = Queue()\ndef produce():\n    for n in range(5):\n"

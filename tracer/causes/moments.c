@@ -87,7 +87,8 @@ nbp_moment nbp_moment_of(const nbp_sample *sample, size_t turn) {
         return (nbp_moment){.cause = NBP_MOMENT_CPU};
     }
     bool is_waiting = waits_for_threads(sample, cell) || is_idle_loop(cell);
-    bool has_native_pool = waits_for_lock(cell) && native_cores > NATIVE_POOL_CORES;
+    bool has_native_pool =
+        cell->awaits_native_pool || (waits_for_lock(cell) && native_cores > NATIVE_POOL_CORES);
     /* A queue for the GIL does not hold up a cell that sleeps, or that computes without the GIL.
      * Nor does a library's thread that wakes, as a progress bar's does, while the cell has it. */
     bool is_held_up = cell == holder

@@ -2,6 +2,8 @@
 
 #include "tracer/linux/proc.h"
 
+#include <dirent.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -29,4 +31,33 @@ nbp_thread_state nbp_thread_status_state_in(int process_id, long thread_id) {
 
 nbp_thread_state nbp_thread_status_state(long thread_id) {
     return nbp_thread_status_state_in(getpid(), thread_id);
+}
+
+static bool is_ours(long thread_id) {
+    static const char prefix[] = "nbprof-";
+    char name[32];
+    nbp_proc_read(name, sizeof name, "/proc/self/task/%ld/comm", thread_id);
+    return strncmp(name, prefix, strlen(prefix)) == 0;
+}
+
+long nbp_thread_status_find_runnable(bool (*is_wanted)(const void *context, long thread_id),
+                                     const void *context) {
+    enum {
+        MOST_THREADS = 256
+    };
+    DIR *folder = opendir("/proc/self/task");
+    if (!folder) {
+        return 0;
+    }
+    long found = 0;
+    const struct dirent *entry;
+    for (int tried = 0; !found && tried < MOST_THREADS && (entry = readdir(folder)); tried++) {
+        long id = strtol(entry->d_name, NULL, 10);
+        if (id > 0 && is_wanted(context, id) && nbp_thread_status_state(id) == NBP_STATE_RUNNABLE &&
+            !is_ours(id)) {
+            found = id;
+        }
+    }
+    closedir(folder);
+    return found;
 }

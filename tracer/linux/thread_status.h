@@ -23,4 +23,9 @@ nbp_thread_state nbp_thread_status_state(long thread_id);
 /* The same for a thread of another process. */
 nbp_thread_state nbp_thread_status_state_in(int process_id, long thread_id);
 
+/* A runnable thread that `is_wanted` and is none of nbprof's own, or 0. Only the first 256 threads
+ * are tried. */
+long nbp_thread_status_find_runnable(bool (*is_wanted)(const void *context, long thread_id),
+                                     const void *context);
+
 #endif

@@ -25,6 +25,7 @@ typedef struct {
     double probe_share; /* how much of the sample's time went to its probes */
     bool is_cell_thread, holds_gil, collects_garbage;
     bool sleeps, waits_for_child; /* of a thread that waits */
+    bool awaits_native_pool;      /* of the cell's thread: see python/native_pool.h */
     bool has_run;                 /* since the recording began */
 } nbp_sighting;
 

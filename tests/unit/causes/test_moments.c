@@ -54,6 +54,9 @@ static void a_wait_for_a_native_pool_is_computing(void **state) {
     (void)state;
     nbp_sighting threads[] = {CELL(NBP_WAITS_FOR_LOCK), OWN(NBP_WAITS_OTHERWISE)};
     expect(threads, 2, 1.9, NBP_MOMENT_CPU, 0);
+    expect(threads, 1, 0, NBP_MOMENT_BLOCKED, 0);
+    threads[0].awaits_native_pool = true; /* its threads wait for a core */
+    expect(threads, 1, 0, NBP_MOMENT_CPU, 0);
 }
 
 static void a_pool_that_polls_waits_for_its_threads(void **state) {

@@ -160,9 +160,12 @@ long nbp_sample_workers(void *context, int64_t Py_UNUSED(weight_ticks)) {
 
 long nbp_sample_stacks(void *context, int64_t weight_ticks) {
     nbp_sampling *sampling = context;
+    int64_t earlier_cpu_ns = sampling->cpu_ns;
     /* The first sample stands for all the time before it. */
     credit_latest(sampling, weight_ticks, sampling->latest_ticks ? 0.5 : 0);
     long moving = nbp_survey_look(&sampling->survey, weight_ticks);
+    bool awaits_pool = nbp_native_pool_is_awaited(&sampling->native_pool, &sampling->survey,
+                                                  sampling->cpu_ns - earlier_cpu_ns);
     nbp_threads_lock();
     sampling->latest.count = 0;
     for (size_t at = 0; at < sampling->survey.threads.count; at++) {
@@ -170,6 +173,7 @@ long nbp_sample_stacks(void *context, int64_t weight_ticks) {
         nbp_sighting *kept = nbp_takes_part(seen) ? nbp_array_push(&sampling->latest) : NULL;
         if (kept) {
             *kept = *seen;
+            kept->awaits_native_pool = awaits_pool && seen->is_cell_thread;
         }
         sampling->cell = seen->is_cell_thread ? seen->where : sampling->cell;
     }

@@ -6,7 +6,7 @@
 #ifndef NBP_TRACER_SAMPLING_PYTHON_SAMPLING_H
 #define NBP_TRACER_SAMPLING_PYTHON_SAMPLING_H
 
-#include "tracer/sampling/python/survey.h"
+#include "tracer/sampling/python/native_pool.h"
 
 #include "tracer/causes/cause_tracer.h"
 #include "tracer/lines/line_tracer.h"
@@ -29,6 +29,7 @@ typedef struct {
     nbp_cause_tracer causes;
     nbp_stack_reader reader;
     nbp_survey survey;
+    nbp_native_pool native_pool;
     NBP_ARRAY(nbp_listener) listeners;
     nbp_worker_looker *look_at_workers; /* NULL under --no-workers */
     void *workers;
