@@ -316,6 +316,20 @@ ADVISED = {
         "Plot a sample",
         "plt.scatter(x[:500], y[:500], c=z[:500]);",
     ),
+    "a figure that the cell shows": Case(
+        "output",
+        "import matplotlib.pyplot as plt\nx, y, z = np.random.rand(3, 12_000)\nplt.plot([1]);",
+        "plt.scatter(x, y, c=z)\nplt.show()  # here",
+        "Plot a sample",
+        "plt.scatter(x[:500], y[:500], c=z[:500])\nplt.show()",
+    ),
+    "a table that the cell shows": Case(
+        "output",
+        ORDERS + "pd.options.display.max_rows = None\ndef peek(rows):\n    display(orders[:rows])  # here",
+        "peek(2000)",
+        "Show less",
+        "peek(10)",
+    ),
 }
 
 # On a double of cuML, whose times say nothing of a GPU's, and which counts as own code. So it marks no line.

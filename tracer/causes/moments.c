@@ -7,7 +7,7 @@
 
 const char *nbp_moment_cause_name(nbp_moment_cause cause) {
     static const char *const names[] = {"compile", "import", "gc",      "workers", "loop_blocked",
-                                        "gil",     "await",  "blocked", "cpu"};
+                                        "gil",     "await",  "blocked", "display", "cpu"};
     return names[cause];
 }
 
@@ -102,15 +102,16 @@ nbp_moment nbp_moment_of(const nbp_sample *sample, size_t turn) {
             : cell;
     nbp_worker_wait wait;
     bool is_for_workers = nbp_waits_for_workers(sample, cell, subject, &wait);
-    nbp_moment_cause cause = subject->where.is_compiling   ? NBP_MOMENT_COMPILE
-                             : subject->where.is_importing ? NBP_MOMENT_IMPORT
-                             : subject->collects_garbage   ? NBP_MOMENT_GC
-                             : is_for_workers              ? NBP_MOMENT_WORKERS
-                             : is_held_up                  ? NBP_MOMENT_GIL
-                             : is_idle_loop(subject)       ? NBP_MOMENT_AWAIT
-                             : subject->activity == NBP_COMPUTES || has_native_pool
-                                 ? NBP_MOMENT_CPU
-                                 : NBP_MOMENT_BLOCKED;
+    bool computes = subject->activity == NBP_COMPUTES || has_native_pool;
+    nbp_moment_cause cause = subject->where.is_compiling    ? NBP_MOMENT_COMPILE
+                             : subject->where.is_importing  ? NBP_MOMENT_IMPORT
+                             : subject->collects_garbage    ? NBP_MOMENT_GC
+                             : is_for_workers               ? NBP_MOMENT_WORKERS
+                             : is_held_up                   ? NBP_MOMENT_GIL
+                             : is_idle_loop(subject)        ? NBP_MOMENT_AWAIT
+                             : !computes                    ? NBP_MOMENT_BLOCKED
+                             : subject->where.is_displaying ? NBP_MOMENT_DISPLAY
+                                                            : NBP_MOMENT_CPU;
     return (nbp_moment){cause, cell, subject,
                         cause == NBP_MOMENT_WORKERS ? wait : (nbp_worker_wait){0}};
 }

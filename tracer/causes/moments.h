@@ -17,6 +17,7 @@ typedef enum {
     NBP_MOMENT_GIL,
     NBP_MOMENT_AWAIT,
     NBP_MOMENT_BLOCKED,
+    NBP_MOMENT_DISPLAY,
     NBP_MOMENT_CPU,
 } nbp_moment_cause;
 

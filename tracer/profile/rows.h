@@ -69,10 +69,10 @@ typedef struct {
  * `output_ns`. */
 typedef struct {
     int64_t frame; /* the innermost one; NBP_NONE where no own code was under way */
-    /* "output", "compile", "import", "gc", "workers", "loop_blocked", "gil", "await", "blocked" or
-     * "cpu". A wait for a device is "blocked" or "cpu" here: the lines' wait_ns tells it apart.
-     * Outputs are timed, so they have no samples: the result on a frame of its own, and figures on
-     * none. */
+    /* "output", "compile", "import", "gc", "workers", "loop_blocked", "gil", "await", "blocked",
+     * "display" or "cpu". A wait for a device is "blocked" or "cpu" here: the lines' wait_ns tells
+     * it apart. Outputs are timed, so they have no samples: the result on a frame of its own, and
+     * figures on none. Those that a line shows itself are "display", and are sampled. */
     const char *cause;
     int64_t ns, samples;
     /* Of "workers" alone. `activity` is NULL while they ran their tasks, or else "start", "pickle",

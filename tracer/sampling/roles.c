@@ -26,6 +26,8 @@ static const struct {
     {"/cupy/cuda/compiler.py", "", NBP_ROLE_COMPILES},
     {"/pyopencl/__init__.py", "Program.build", NBP_ROLE_COMPILES},
     {"/pyopencl/__init__.py", "Program.compile", NBP_ROLE_COMPILES},
+    {"/IPython/core/display", "display", NBP_ROLE_DISPLAYS},
+    {"/matplotlib_inline/backend_inline.py", "show", NBP_ROLE_DISPLAYS},
     {"asyncio", "_run_once", NBP_ROLE_TURNS_LOOP}, /* also nest_asyncio's */
     {"/selectors.py", ".select", NBP_ROLE_SELECTS},
     {"/asyncio/runners.py", "Runner.run", NBP_ROLE_IDLES_LOOP}, /* on uvloop, which has no frames */

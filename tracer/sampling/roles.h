@@ -8,6 +8,7 @@ typedef enum {
     NBP_NO_ROLE,
     NBP_ROLE_IMPORTS,
     NBP_ROLE_COMPILES,
+    NBP_ROLE_DISPLAYS,
     NBP_ROLE_TURNS_LOOP, /* one turn of an event loop, which is idle while it calls a selector */
     NBP_ROLE_SELECTS,
     NBP_ROLE_IDLES_LOOP,   /* when it waits at the top of the stack, an event loop is idle */

@@ -13,6 +13,7 @@ typedef struct {
     bool is_anchored;  /* that stack begins at the cell's top level, or in the `with` block */
     bool is_machinery; /* it runs no own code, for IPython or the kernel */
     bool is_compiling, is_importing, is_in_coroutine, is_in_selector;
+    bool is_displaying; /* its innermost own code led to display(), as plt.show() does */
     /* Below its own code, it is in a library that runs workers; and in which part of that. */
     bool is_in_pool, is_starting_worker, is_transferring;
     bool runs_task; /* of a pool, which then needs no process for it */

@@ -20,6 +20,10 @@ typedef struct {
 static const char gather_parts[] = "Each pass copies all that was gathered so far. Append the "
                                    "parts to a list, and join them once after the loop.";
 
+static const char plot_less[] =
+    "A figure takes longer the more points it has. Plot a sample, or bin them, as " NBP_CODE(
+        "hexbin") " does.";
+
 /* The most telling first. */
 static const rule rules[] = {
     {OF(CPU),
@@ -127,10 +131,9 @@ static const rule rules[] = {
                              "routed calls gives the reasons."},
     {OF(OUTPUT), .sign = nbp_has_line,
      .advice = "Show less of the result, or end the line with " NBP_CODE(";") " to show none."},
-    {OF(OUTPUT),
-     .advice =
-         "A figure takes longer the more points it has. Plot a sample, or bin them, as " NBP_CODE(
-             "hexbin") " does."},
+    {OF(OUTPUT), .advice = plot_less},
+    {OF(DISPLAY), .library = "*/matplotlib/*", .advice = plot_less},
+    {OF(DISPLAY), .advice = "Show less, or show it less often."},
 };
 
 static bool holds_in(const rule *known, const nbp_evidence *evidence, const nbp_frame_row *frame,

@@ -19,6 +19,7 @@ const nbp_finding_cause nbp_finding_causes[NBP_FOUND_COUNT] = {
                        true},
     [NBP_FOUND_AWAIT] = {"await", "awaiting", " ", ", on ", false},
     [NBP_FOUND_BLOCKED] = {"blocked", "waiting", " in ", ", on ", false},
+    [NBP_FOUND_DISPLAY] = {"display", "showing output", " in ", ", on ", false},
     [NBP_FOUND_CPU] = {"cpu", "computing", " in ", ", on ", false},
     [NBP_FOUND_UNKNOWN] = {NULL, NULL, NULL, "", false},
 };

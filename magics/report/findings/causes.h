@@ -18,6 +18,7 @@ typedef enum {
     NBP_FOUND_GIL,
     NBP_FOUND_AWAIT,
     NBP_FOUND_BLOCKED,
+    NBP_FOUND_DISPLAY, /* an output that a line shows itself; Finding.cause calls it "output" too */
     NBP_FOUND_CPU,
     NBP_FOUND_UNKNOWN,
     NBP_FOUND_COUNT,

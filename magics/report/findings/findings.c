@@ -153,8 +153,9 @@ static bool add_finding(nbp_findings *findings, const nbp_costs *costs, const ca
     }
     const nbp_line_costs *line = found->line;
     nbp_evidence evidence = nbp_evidence_for(costs, line, found->cause, found->ns);
+    nbp_found named = found->cause == NBP_FOUND_DISPLAY ? NBP_FOUND_OUTPUT : found->cause;
     *finding = (nbp_finding){
-        .cause = nbp_finding_causes[found->cause].name,
+        .cause = nbp_finding_causes[named].name,
         .file = line->file,
         .source = line->source,
         .cell = line->cell,

@@ -19,6 +19,9 @@ const nbp_slice nbp_slice_table[NBP_SLICE_COUNT] = {
 };
 
 nbp_slice_id nbp_slice_named(const char *cause) {
+    if (cause && strcmp(cause, "display") == 0) {
+        return NBP_SLICE_OUTPUT;
+    }
     nbp_slice_id id = 0;
     while (id < NBP_SLICE_UNKNOWN && !(cause && strcmp(cause, nbp_slice_table[id].cause) == 0)) {
         id++;

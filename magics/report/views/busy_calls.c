@@ -95,8 +95,8 @@ static void take_waits_from_functions(nbp_busy_calls *calls, const nbp_profile *
     }
 }
 
-/* For each path, NBP_SLICE_COMPILE or NBP_SLICE_IMPORT if it is under such work, or else
- * NBP_SLICE_CPU. NULL when memory runs out. */
+/* For each path, NBP_SLICE_COMPILE, NBP_SLICE_IMPORT or NBP_SLICE_OUTPUT if it is under such work,
+ * or else NBP_SLICE_CPU. NULL when memory runs out. */
 static nbp_slice_id *find_purposes(const nbp_profile *profile) {
     nbp_slice_id *purposes = calloc(profile->call_paths.count + 1, sizeof *purposes);
     for (size_t at = 0; purposes && at < profile->call_paths.count; at++) {
@@ -108,6 +108,7 @@ static nbp_slice_id *find_purposes(const nbp_profile *profile) {
         nbp_role role = is_of_note ? nbp_role_of(function->file, function->name) : NBP_NO_ROLE;
         purposes[at] = role == NBP_ROLE_COMPILES || above == NBP_SLICE_COMPILE ? NBP_SLICE_COMPILE
                        : role == NBP_ROLE_IMPORTS                              ? NBP_SLICE_IMPORT
+                       : role == NBP_ROLE_DISPLAYS                             ? NBP_SLICE_OUTPUT
                                                                                : above;
     }
     return purposes;

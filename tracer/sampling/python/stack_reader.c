@@ -192,6 +192,7 @@ nbp_whereabouts nbp_stack_reader_whereabouts(nbp_stack_reader *reader, nbp_frame
             where.frame = add_own_frame(reader, tree, where.frame, left);
             where.is_in_coroutine |= code->is_coroutine;
             where.is_in_pool = where.is_starting_worker = where.is_transferring = false;
+            where.is_displaying = false;
         }
         if (code->role == NBP_ROLE_RUNS_TASK) {
             where.runs_task = true;
@@ -201,6 +202,7 @@ nbp_whereabouts nbp_stack_reader_whereabouts(nbp_stack_reader *reader, nbp_frame
         where.is_starting_worker |= code->role == NBP_ROLE_STARTS_WORKER;
         where.is_transferring |= code->role == NBP_ROLE_TRANSFERS;
         where.is_machinery |= code->origin == NBP_ORIGIN_MACHINERY;
+        where.is_displaying |= where.frame && code->role == NBP_ROLE_DISPLAYS;
         where.is_importing |= code->role == NBP_ROLE_IMPORTS;
         where.is_compiling = code->role == NBP_ROLE_COMPILES;
     }
