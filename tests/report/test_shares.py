@@ -175,6 +175,18 @@ def test_await_has_a_bar_and_a_sum_over_tasks_says_so():
     assert "Await is summed over tasks" in report and "summed" not in str(profile(100, lines=tables["lines"]))
 
 
+def test_a_sum_over_two_callers_is_shown_under_neither():
+    first, second, inner = "await job(1)", "await job(2)", "    await fetch(n)"
+    shown = profile(
+        100,
+        lines=lines((first, 1, 1, {"await_ns": 29 * MS}), (second, 1, 1, {"await_ns": 69 * MS})),
+        inner_lines=lines("", (inner, None, 0, {"await_ns": 990 * MS}), file=EARLIER),
+        frames=[frame(first, 1), frame(second, 2), *(frame(inner, 2, parent=at, file=EARLIER) for at in (0, 1))],
+        moments=moments((2, "await", 30), (3, "await", 70)),
+    )
+    assert str(shown).count("↳ await fetch") == 2 and "990 ms" not in str(shown)
+
+
 @pytest.mark.parametrize("make", [samples.explained, samples.stacked, samples.on_a_device, samples.merged])
 def test_80_columns_keep_45_characters_of_source(make):
     data, source = make()._data, "result = " + " + ".join(f"term_{at}" for at in range(20))

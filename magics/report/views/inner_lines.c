@@ -11,13 +11,25 @@ enum {
     USUAL_CALLERS = 5,
 };
 
-static nbp_row *add_row(nbp_sheet *sheet, nbp_row_kind kind, const nbp_elapsed_line *line,
-                        nbp_column_id column) {
+/* The figures of a line that several callers reached are sums, and fit under none of them. */
+static bool has_other_callers(const nbp_elapsed *elapsed, const nbp_elapsed_line *line) {
+    for (size_t rank = 0; rank < elapsed->hottest.count; rank++) {
+        const nbp_elapsed_line *other = &elapsed->lines.items[elapsed->hottest.items[rank]];
+        if (other != line && other->row == line->row) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static nbp_row *add_row(nbp_sheet *sheet, nbp_row_kind kind, const nbp_elapsed *elapsed,
+                        const nbp_elapsed_line *line, nbp_column_id column) {
     const char *source = nbp_unindented(line->frame->source);
     nbp_row *row = nbp_sheet_add(sheet, kind, *source ? source : "# no source");
     row->values[column] = line->ns;
-    row->values[NBP_COLUMN_AWAIT] = line->row ? line->row->figures.await_ns : NBP_NONE;
-    if (line->row && line->row->figures.worker_ns > 0) {
+    bool has_figures = line->row && !(kind == NBP_ROW_INNER && has_other_callers(elapsed, line));
+    row->values[NBP_COLUMN_AWAIT] = has_figures ? line->row->figures.await_ns : NBP_NONE;
+    if (has_figures && line->row->figures.worker_ns > 0) {
         row->values[NBP_COLUMN_WORKER] = line->row->figures.worker_ns;
     }
     nbp_fill_share(row, sheet, line->ns, &line->slices);
@@ -44,7 +56,7 @@ void nbp_add_inner_lines(nbp_writer *writer, nbp_sheet *sheet, const nbp_totals 
     for (size_t rank = 0; room && rank < elapsed->hottest.count; rank++) {
         const nbp_elapsed_line *line = &elapsed->lines.items[elapsed->hottest.items[rank]];
         if (line->caller == caller - elapsed->lines.items) {
-            nbp_row *row = add_row(sheet, NBP_ROW_INNER, line, column);
+            nbp_row *row = add_row(sheet, NBP_ROW_INNER, elapsed, line, column);
             const char *above = totals->profile->lines.count ? caller->frame->source : NULL;
             row->indent = above ? strspn(above, " ") : 0;
             row->aside = nbp_sheet_keep(sheet, where(totals->profile, line->frame).text);
@@ -79,7 +91,7 @@ void nbp_write_sampled_lines(nbp_writer *writer, const nbp_totals *totals) {
     for (size_t rank = 0; room && rank < elapsed->hottest.count; rank++) {
         const nbp_elapsed_line *line = &elapsed->lines.items[elapsed->hottest.items[rank]];
         if (line->caller == NBP_NONE) {
-            nbp_row *row = add_row(&sheet, NBP_ROW_SOURCE, line, NBP_COLUMN_TIME);
+            nbp_row *row = add_row(&sheet, NBP_ROW_SOURCE, elapsed, line, NBP_COLUMN_TIME);
             row->values[NBP_COLUMN_LINE] = line->frame->line;
             if (line->frame->file != home) {
                 row->aside = nbp_sheet_keep(
