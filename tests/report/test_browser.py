@@ -107,6 +107,16 @@ def test_two_reports_do_not_disturb_each_other(lab, browse):
     assert errors(lab) == []
 
 
+def test_a_deep_sliver_does_not_make_the_flame_graph_tall(browse):
+    functions = [samples.function("<cell>", 1, 990, 1000), samples.function("descend", 30, 10, 10)]
+    paths = [samples.call(None, 0, 1, 990, 1000), *(samples.call(at, 1, 1, 10 * (at == 29), 10) for at in range(30))]
+    [report] = browse(fragment(samples.profile(1000, functions=functions, call_paths=paths)))
+    [plot] = every(report, ".flame .plot")
+    assert plot.size["height"] == 2 * 20
+    button(report, ".flame", "descend").click()
+    assert plot.size["height"] == 31 * 20
+
+
 def test_sorting_reaches_into_the_fold(browse):
     functions = [samples.function(f"slow_{at}", 1, 100 - at) for at in range(40)] + [samples.function("busy", 999, 0.1)]
     [report] = browse(fragment(samples.profile(4000, functions=functions)))

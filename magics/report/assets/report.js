@@ -121,6 +121,11 @@
         node.classList.toggle("mute", right - left < 0.025);
         Object.assign(node.style, { left: `${100 * left}%`, width: `${100 * (right - left)}%` });
       }
+      if (isFlame) {
+        // Frames too narrow for a name get one row below the last that has one. Zooming shows the rest.
+        const named = spans.findLast(({ node }) => !node.hidden && !node.matches(".mute"));
+        for (const { row, node } of spans) node.hidden ||= row > (named?.row ?? 0) + 1;
+      }
       const shown = spans.filter((span) => !span.node.hidden);
       choose(shown.find((span) => span.node === document.activeElement) ?? shown[0]);
       if (document.activeElement === reset) shown[0]?.node.focus();
