@@ -244,3 +244,11 @@ def test_findings_as_a_frame():
     table = pipeline(output_ns=1000 * MS).to_pandas("findings")
     assert table["line"].isna().tolist() == [True, False, False] and table["ns"].sum() == 1900 * MS
     assert list(nbprof.Profile().to_pandas("findings")) == list(table)
+
+
+@pytest.mark.parametrize("library", ["joblib/parallel.py", "sklearn/base.py"])
+def test_workers_that_joblib_keeps_need_no_other_pool(library):
+    fit = frame("search.fit(x, y)", 1, callee="fit", callee_file=f"/venv/site-packages/{library}")
+    starting = [moment | {"activity": "start", "workers": 2} for moment in moments((0, "workers", 900))]
+    recorded = profile(900, lines=lines(("search.fit(x, y)", 1, 900)), frames=[fit], moments=starting)
+    assert "joblib keeps its workers" in recorded.findings[0].advice

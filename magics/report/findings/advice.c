@@ -67,7 +67,8 @@ static const rule rules[] = {
     {OF(WORKERS), .library = "*/torch/*", .is_for_callers = true, .sign = nbp_workers_start,
      .advice = "A " NBP_CODE("DataLoader") " starts new workers for each epoch. Set " NBP_CODE(
          "persistent_workers=True") "."},
-    {OF(WORKERS), .library = "*/joblib/*", .is_for_callers = true, .sign = nbp_workers_start,
+    {OF(WORKERS), .library = "*/@(joblib|sklearn)/*", .is_for_callers = true,
+     .sign = nbp_workers_start,
      .advice = "joblib keeps its workers for the next call. Profile again to see the rest."},
     {OF(WORKERS), .sign = nbp_workers_start,
      .advice = "Starting the workers takes longer than their work. Start fewer, and use them "
