@@ -178,7 +178,7 @@ static void add_rows(view *self) {
 
 static void say_how_to_read(view *self, bool chose_summary) {
     nbp_text sentences = {0};
-    nbp_text_format(&sentences, "Shares are of the layers' %s on the %s, forward and backward.",
+    nbp_text_format(&sentences, "Shares are of the table's %s on the %s, forward and backward.",
                     nbp_as_time(self->tree.whole_ns).text,
                     self->tree.by_device ? "device" : "host");
     if (self->has_ops) {
