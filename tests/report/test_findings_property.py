@@ -7,7 +7,20 @@ from report.samples import CELL, MS, profile
 
 TIMES = st.none() | st.integers(0, 2000).map(lambda ms: ms * MS)
 SOURCES = st.lists(st.sampled_from(["a", " = ", "np.append", ".apply", "(", ")", "[", "'", "\\", " in ", "é", " "]))
-CAUSES = ["cpu", "blocked", "gc", "gil", "await", "loop_blocked", "import", "compile", "output", "workers", "device", "display"]
+CAUSES = [
+    "cpu",
+    "blocked",
+    "gc",
+    "gil",
+    "await",
+    "loop_blocked",
+    "import",
+    "compile",
+    "output",
+    "workers",
+    "device",
+    "display",
+]
 LINE = {"file": st.sampled_from([CELL, "a.py"]), "line": st.integers(1, 3), "source": SOURCES.map("".join)}
 FIGURES = dict.fromkeys(["self_ns", "total_ns", "wait_ns", "self_device_ns", "await_ns", "blocked_ns"], TIMES)
 COUNTS = st.none() | st.sampled_from([0, 1, 50, 10**6])
