@@ -31,7 +31,10 @@ static PyObject *make_outlet(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ar
         Py_RETURN_NONE;
     }
     request_outlet *self = malloc(sizeof *self);
-    PyObject *capsule = self ? PyCapsule_New(self, NBP_OUTLET_NAME, destroy) : PyErr_NoMemory();
+    if (!self) {
+        return PyErr_NoMemory();
+    }
+    PyObject *capsule = PyCapsule_New(self, NBP_OUTLET_NAME, destroy);
     if (!capsule) {
         free(self);
         return NULL;

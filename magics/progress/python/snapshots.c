@@ -86,10 +86,9 @@ void nbp_snapshots_init(nbp_snapshots *self) {
 }
 
 bool nbp_snapshots_start(nbp_snapshots *self) {
-    return self->taker = nbp_background_start((nbp_job){.name = "nbprof-snapshot",
-                                                        .turn = answer,
-                                                        .context = self,
-                                                        .first_ns = NBP_WHEN_WOKEN});
+    self->taker = nbp_background_start((nbp_job){
+        .name = "nbprof-snapshot", .turn = answer, .context = self, .first_ns = NBP_WHEN_WOKEN});
+    return self->taker;
 }
 
 void nbp_snapshots_stop(nbp_snapshots *self) {

@@ -9,10 +9,10 @@
 /* A rule holds where all that it names does. tests/bench/advice.py shows that each one helps. */
 typedef struct {
     unsigned causes;
+    bool is_for_callers; /* any frame of the stack may match, and not only the innermost */
     /* Patterns for the call as the user wrote it, and for the file of the function that it reached.
      */
     const char *call, *library;
-    bool is_for_callers; /* any frame of the stack may match, and not only the innermost */
     nbp_sign *sign;
     const char *advice;
 } rule;
