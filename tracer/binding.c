@@ -23,7 +23,7 @@ static int recording_init(recording_object *self, PyObject *arguments, PyObject 
                             "max_events", "device",   "cupti_path", "max_device_records",
                             "origins",    "adapters", "memory",     NULL};
     int lines, calls, sample, memory = false;
-    nbp_recording_settings settings;
+    nbp_recording_settings settings = {0};
     nbp_device_settings *device = &settings.device;
     PyObject *origins;
     if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "pppLLszLO!O!|p", names, &lines, &calls,
