@@ -34,7 +34,7 @@ typedef struct {
 } nbp_shortcuts;
 
 static inline uint64_t nbp_shortcut_start(uint32_t from, nbp_shortcut_line line) {
-    return (uint64_t)line << 32 | from;
+    return line * (UINT64_C(1) << 32) + from;
 }
 
 static inline nbp_shortcut *nbp_shortcuts_slot(nbp_shortcuts *shortcuts, uintptr_t key,
