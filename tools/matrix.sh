@@ -17,7 +17,7 @@ test_pair() {
   if [[ $1 == *t:* ]]; then
     parallel_pytest "${@:2}" tests/tracer/test_{free_threading,causes,sampling}.py \
       tests/kernel/test_{execute,syntax,requests,output,interrupts,thread_output,subshells,floods}.py
-    PYTHON_GIL=1 parallel_pytest "${@:2}" tests/tracer
+    PYTHON_GIL=1 parallel_pytest "${@:2}" tests/tracer/test_{hits_property,hits,calls,quiet_sites}.py
     return
   fi
   parallel_pytest "${@:2}" tests/tracer tests/cpython tests/magics tests/options tests/always tests/memory tests/jobs/test_{session,run,as_python,endings,notebook_run}.py \

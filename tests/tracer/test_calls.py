@@ -86,6 +86,7 @@ def test_a_native_call_keeps_nothing_alive(shell):
 
 
 @pytest.mark.skipif(sys.version_info < (3, 12), reason="3.11 reports no calls of ufuncs")
+@pytest.mark.skipif("t" in sys.abiflags, reason="a free-threaded Python frees a function only in a collection")
 def test_a_ufunc_that_is_freed_passes_its_name_on_to_no_other(shell):
     body = """
         import numpy as np, weakref
