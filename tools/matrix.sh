@@ -20,7 +20,7 @@ test_pair() {
     PYTHON_GIL=1 parallel_pytest "${@:2}" tests/tracer/test_{hits_property,hits,calls,quiet_sites}.py
     return
   fi
-  parallel_pytest "${@:2}" tests/tracer tests/cpython tests/magics tests/options tests/always tests/memory tests/jobs/test_{session,run,as_python,endings,notebook_run}.py \
+  parallel_pytest "${@:2}" tests/tracer tests/cpython tests/magics tests/options tests/always/test_{cells,status,live,checkpoints}.py tests/memory tests/jobs/test_{session,run,as_python,endings,notebook_run}.py \
     tests/kernel/test_{execute,syntax,requests,output,interrupts}.py tests/native/test_frames.py tests/workers/test_processes.py
 }
 

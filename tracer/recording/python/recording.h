@@ -32,7 +32,7 @@ typedef struct nbp_collection nbp_collection;
 typedef struct nbp_recording nbp_recording;
 struct nbp_recording {
     nbp_recording_settings settings;
-    nbp_recording_stage stage;
+    _Atomic nbp_recording_stage stage; /* a live report reads it without the GIL */
     nbp_collection *collection; /* see collectors.h */
     nbp_profile *notes;         /* nothing else of it is filled */
     nbp_recording *next;        /* in the process's list */
@@ -49,7 +49,8 @@ struct nbp_recording {
     nbp_sampling sampling;
     nbp_sampler *stack_sampler, *hot_code_sampler;
     nbp_sampler *native_sampler; /* tracer/native/ starts and stops it */
-    bool cannot_peek, cannot_sample, has_sampled_stacks;
+    bool cannot_peek, cannot_sample;
+    _Atomic bool has_sampled_stacks;
     nbp_costs costs;
     nbp_budget budget; /* each kind of probe starts from a copy */
 

@@ -1,0 +1,1 @@
+nbprof_unit_tests(${CMAKE_CURRENT_LIST_DIR} nbprof_plain)
