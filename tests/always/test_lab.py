@@ -21,10 +21,10 @@ def test_in_jupyterlab(tmp_path):
 
         lab.run_cell(1)
         ranking = lab.run_cell(2)
-        assert "fill(kept := [])" not in ranking.text
+        assert not any(row.is_displayed() for row in ranking.find_elements("css selector", "tr[data-depth]"))
         row = lab.find(".jp-OutputArea-output tr[data-closed]", "def fill")
         lab.script("(arguments[0].querySelector('button') ?? arguments[0]).click()", row)
-        lab.find(".jp-OutputArea-output tr[data-depth]", "fill(kept := [])")
+        lab.find(".jp-OutputArea-output tr[data-depth]", "time.sleep(0.3)")
 
         lab.start_cell(3)
         process = int(lab.find(".jp-OutputArea-output", "process ").text.split()[1])

@@ -1,4 +1,4 @@
-"""What sampling every cell costs: python tests/bench/always_on.py [work] [trip] [start] [idle] [memory]
+"""What sampling every cell costs: python tests/bench/always_on.py [work] [trip] [start] [idle] [memory] [churn]
 
 Each figure compares our kernel with itself when that is off, in interleaved rounds.
 """
@@ -25,8 +25,8 @@ CHURN = """
 _end = time.monotonic() + 15
 while time.monotonic() < _end:
     _n += 1
-    _text = "".join(f"def f{_n}_{k}(): return f{_n}_{k + 1}()\\n" for k in range(100)) + f"def f{_n}_100(): sum(range(10**5))"
-    exec(compile(_text + f"\\nf{_n}_0()", f"/own/{_n}.py", "exec"), {})
+    _text = "".join(f"def f{k}(): return f{k + 1}()\\n" for k in range(100)) + f"def f100(): sum(range(10**5))"
+    exec(compile(_text + f"\\nf0()", f"/own/{_n}.py", "exec"), {})
 """
 
 
@@ -40,8 +40,12 @@ class Kernel:
 
     def sampler(self, file):
         """A file of the sampling thread in /proc."""
-        tasks = Path(f"/proc/{self.process.pid}/task").iterdir()
-        return next((task / file).read_text() for task in tasks if (task / "comm").read_text() == "nbprof-cells\n")
+        for _ in range(100):  # a new thread takes a moment to get its name
+            for task in Path(f"/proc/{self.process.pid}/task").iterdir():
+                if (task / "comm").read_text() == "nbprof-cells\n":
+                    return (task / file).read_text()
+            time.sleep(0.01)
+        sys.exit("the kernel has no sampling thread")
 
     def resident_mb(self):
         return self.process.memory_info().rss / 1e6
@@ -119,8 +123,11 @@ def start():
     rounds = {True: [], False: []}
     for is_on in [False, True, True, False] * 3:
         with started(is_on) as kernel:
-            rounds[is_on].append((kernel.start_ms, kernel.resident_mb()))
-    for at, name in enumerate(["Start to first reply (ms)", "Resident memory at the start (MB)"]):
+            cpu_ms = int(Path(f"/proc/{kernel.process.pid}/schedstat").read_text().split()[0]) / 1e6
+            rounds[is_on].append((kernel.start_ms, cpu_ms, kernel.resident_mb()))
+    for at, name in enumerate(
+        ["Start to first reply (ms)", "  its CPU time (ms)", "Resident memory at the start (MB)"]
+    ):
         on, off = (statistics.median(each[at] for each in rounds[is_on]) for is_on in (True, False))
         show(f"{name}: on less off's {off:.0f}", on - off)
 
@@ -142,6 +149,9 @@ def memory():
                     f"def f{n}(rows):\n    return [row * {n} for row in rows]\n" + "time.sleep(0.007)" * (n % 10 == 0)
                 )
         show("After 10,000 cells, a tenth of them sampled: on less off (MB)", on.resident_mb() - off.resident_mb(), 20)
+
+
+def churn():
     with started(True) as kernel:
         kernel.run("%profile_cells off")
         kernel.run("_n = 0" + CHURN.replace("+ 15", "+ 1"))
@@ -153,5 +163,5 @@ def memory():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["work", "trip", "start", "idle", "memory"]:
+    for part in sys.argv[1:] or ["work", "trip", "start", "idle", "memory", "churn"]:
         globals()[part]()

@@ -8,7 +8,7 @@
 #endif
 
 void nbp_descriptors_leave(void) {
-#ifndef __SANITIZE_THREAD__ /* which takes equal numbers for one descriptor */
+#ifndef __SANITIZE_THREAD__           /* which takes equal numbers for one descriptor */
     const unsigned unshare = 1U << 1; /* CLOSE_RANGE_UNSHARE, which older headers lack */
     syscall(SYS_close_range, 0U, ~0U, unshare);
 #endif

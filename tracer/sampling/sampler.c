@@ -77,7 +77,9 @@ int64_t nbp_series_take(nbp_sample_series *series, int64_t due_ns) {
     int64_t woke_ns = nbp_monotonic_ns(), ticks = nbp_ticks();
     long thread_id = series->sample(series->context, ticks - series->last_ticks);
     series->last_ticks = ticks;
-    follow(&series->follower, thread_id, woke_ns - due_ns > LATE_NS);
+    if (woke_ns >= series->follows_from_ns) {
+        follow(&series->follower, thread_id, woke_ns - due_ns > LATE_NS);
+    }
     /* This thread's processor time includes falling asleep and waking. A new one starts from 0. */
     int64_t used_ns = nbp_thread_cpu_ns(),
             cost_ns = used_ns - (used_ns < series->used_ns ? 0 : series->used_ns);

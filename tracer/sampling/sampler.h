@@ -26,6 +26,7 @@ typedef struct {
     void *context;
     int64_t start_ns, last_ticks, used_ns;
     nbp_follower follower;
+    int64_t follows_from_ns; /* until then it stays where the scheduler puts it */
     unsigned seed;
 } nbp_sample_series;
 

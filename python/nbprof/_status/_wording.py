@@ -1,6 +1,8 @@
 """A status record, as `nbprof status` and a restarted kernel put it."""
 
+import sys
 import time
+from collections import Counter
 from typing import Any
 
 from nbprof._core import report
@@ -35,7 +37,10 @@ def _lines(cell: dict[str, Any], now_ns: int) -> list[str]:
 
 
 def _growth(status: Status) -> list[str]:
-    rows = [f"    {'+' + report.as_bytes(max(spot['bytes'], 0)):>8}  {_spot(spot)}" for spot in status["growth"]]
+    sizes: Counter[str] = Counter()
+    for spot in status["growth"]:  # a function's line may have grown under several cells
+        sizes[_spot(spot)] += max(spot["bytes"], 0)
+    rows = [f"    {'+' + report.as_bytes(min(size, sys.maxsize)):>8}  {line}" for line, size in sizes.most_common()]
     return ["  Its memory grew under:", *rows] if rows else []
 
 

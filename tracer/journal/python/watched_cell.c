@@ -10,6 +10,8 @@ enum {
     REST_PER_COST = 200,
     IDLE_REST_PER_COST = 40,
     BUSY_MEMORY_SAMPLES = 16,
+    /* The first samples come faster than that allows, so they are not taken on the cell's core. */
+    FOLLOWS_AFTER_NS = 200000000,
     OUTPUT_INTERVAL_NS = 100000000, /* nothing is sampled then, but memory is read */
     LEAST_GROWTH_BYTES = 5000000,
 };
@@ -40,6 +42,7 @@ void nbp_watched_cell_engage(nbp_watched_cell *cell) {
         cell->series = nbp_series_begin((nbp_pace){INTERVAL_NS, RAMP, REST_PER_COST, 0},
                                         nbp_sample_stacks, &cell->recording->sampling,
                                         cell->start_ns, cell->recording->start_ticks);
+        cell->series.follows_from_ns = cell->start_ns + FOLLOWS_AFTER_NS;
     }
     cell->due_ns = nbp_monotonic_ns();
 }

@@ -33,9 +33,9 @@ typedef struct nbp_recording nbp_recording;
 struct nbp_recording {
     nbp_recording_settings settings;
     _Atomic nbp_recording_stage stage; /* a live report reads it without the GIL */
-    nbp_collection *collection; /* see collectors.h */
-    nbp_profile *notes;         /* nothing else of it is filled */
-    nbp_recording *next;        /* in the process's list */
+    nbp_collection *collection;        /* see collectors.h */
+    nbp_profile *notes;                /* nothing else of it is filled */
+    nbp_recording *next;               /* in the process's list */
 
     /* A site is a chain of traced lines, a call path and a layer's account. */
     nbp_arena arena; /* for all that grows under nbp_threads_lock */
