@@ -6,6 +6,7 @@ import ctypes.util
 import os
 import subprocess
 import sys
+import sysconfig
 import textwrap
 
 import pytest
@@ -235,3 +236,17 @@ def test_without_the_flag_a_gigabyte_gets_a_note(run):
             print(sum(f"grew by {size / 1e9:.1f} GB. --memory shows" in note for note in profile.notes))
     """
     assert run(source) == [0, 1, 1]
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="concurrent.interpreters came with Python 3.14")
+@pytest.mark.skipif(bool(sysconfig.get_config_var("Py_GIL_DISABLED")), reason="mimalloc has no such arenas")
+def test_arenas_count_after_a_profile_that_started_another_interpreter(run):
+    source = """
+        from concurrent import interpreters
+        with record():
+            other = interpreters.create()
+        measure()
+        other.close()
+    """
+    _, small, _ = run(source, PYTHONMALLOC="pymalloc")
+    assert small > 6 * MB

@@ -18,6 +18,7 @@ static wrapper *wrappers[NBP_COUNT(domains)];
 static bool hooks_frees;
 
 static PyObjectArenaAllocator arenas;
+static atomic_bool counts_objects;
 
 /* With pymalloc, frees need no hook, which halves the cost. A sampled object is made too large for
  * pymalloc, so it comes from malloc and goes back through the hook of free. */
@@ -206,8 +207,12 @@ void nbp_object_hooks_stop(nbp_profile *Py_UNUSED(notes)) {
 
 #else
 
-/* The objects in an arena count, so the arena itself must not. */
+/* The objects in an arena count, so the arena itself must not. While there is another interpreter,
+ * this hook cannot come out, and later profiles count nothing but the arenas. */
 static void *allocate_arena(void *context, size_t size_bytes) {
+    if (!counts_objects) {
+        return arenas.alloc(context, size_bytes);
+    }
     bool was_muted = nbp_mute();
     void *arena = arenas.alloc(context, size_bytes);
     nbp_unmute(was_muted);
@@ -263,6 +268,7 @@ void nbp_object_hooks_start(nbp_profile *notes) {
         return;
     }
     hooks_frees = strcmp(name, "pymalloc") != 0;
+    counts_objects = true;
     hook_arenas(true);
     for (size_t at = 0; at < NBP_COUNT(domains); at++) {
         wrapper *self = wrappers[at] = nbp_allocated(calloc(1, sizeof *self));
@@ -279,6 +285,7 @@ void nbp_object_hooks_start(nbp_profile *notes) {
 }
 
 void nbp_object_hooks_stop(nbp_profile *notes) {
+    counts_objects = false;
     for (size_t at = 0; at < NBP_COUNT(domains); at++) {
         PyMemAllocatorEx top;
         PyMem_GetAllocator(domains[at], &top);
