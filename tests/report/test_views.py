@@ -208,6 +208,17 @@ def test_a_librarys_waiting_threads_are_not_blamed():
     assert "90% went to `fit`" in report and "Hottest path: <cell> → fit" in report
 
 
+def test_the_hottest_path_to_a_workers_line_has_that_lines_time():
+    frames = [samples.frame("pool.map(helper, parts)", 1)]
+    frames += [
+        samples.frame(source, line, source, parent=0, file="jobs.py", in_worker=1)
+        for line, source in enumerate(["load(part)", "score(part)"], 2)
+    ]
+    moments = samples.moments((0, "workers", 10), (1, "workers", 30), (2, "workers", 60))
+    report = text(profile(100, samples=100, frames=frames, moments=moments))
+    assert "Hottest path: <cell> → helper → score (60.0 ms)." in report
+
+
 def test_nothing_recorded_is_said_once():
     assert text(profile(0, notes=["Nothing was recorded on rank 1."])) == "Note: Nothing was recorded on rank 1.\n"
 

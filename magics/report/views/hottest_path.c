@@ -78,6 +78,25 @@ static int64_t longest_callee(const nbp_profile *profile, const nbp_finding *fin
     return longest ? longest->function : NBP_NONE;
 }
 
+/* A finding on a worker's line has the whole wait, of which the path took only that line's part. */
+static int64_t path_ns(const nbp_profile *profile, const nbp_finding *finding) {
+    const nbp_frame_row *frames = profile->frames.items;
+    if (finding->frame < 0 || frames[finding->frame].in_worker <= 0) {
+        return finding->ns;
+    }
+    int64_t line_ns = 0, all_ns = 0;
+    for (size_t at = 0; at < profile->moments.count; at++) {
+        const nbp_moment_row *moment = &profile->moments.items[at];
+        const nbp_frame_row *frame = moment->frame >= 0 ? &frames[moment->frame] : NULL;
+        if (nbp_slice_named(moment->cause) == NBP_SLICE_WORKERS) {
+            bool is_on_line = frame && frame->file == finding->file && frame->line == finding->line;
+            line_ns = nbp_plus(line_ns, is_on_line ? moment->ns : 0);
+            all_ns = nbp_plus(all_ns, moment->ns);
+        }
+    }
+    return nbp_portion(finding->ns, line_ns, all_ns);
+}
+
 static void say(nbp_writer *writer, const path *self, int64_t ns) {
     size_t length = self->names.count;
     nbp_text sentence = {0};
@@ -111,7 +130,7 @@ void nbp_write_hottest_path(nbp_writer *writer, const nbp_totals *totals) {
     }
     /* The line view shows a line's own call already. */
     if (self.names.count >= (profile->functions.count ? 2 : 3)) {
-        say(writer, &self, first->ns);
+        say(writer, &self, path_ns(profile, first));
     }
     writer->out->failed |= self.failed;
     nbp_array_free(&self.names);
