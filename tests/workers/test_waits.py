@@ -14,6 +14,16 @@ def test_it_says_how_many_and_their_hottest_line(nb):
     assert "reached through line 2" in found.text and "3 workers were" in found.text
 
 
+@pytest.mark.parametrize("magic", ["%%profile", "%%profile --sample"])
+def test_the_function_table_tells_a_wait_for_workers_from_a_sleep(nb, magic):
+    nb.run("pool = fork.Pool(1)\ndef farm():\n    pool.apply(nap, [0.3])\ndef rest():\n    time.sleep(0.3)")
+    report = str(nb.profile(magic, "farm()\nrest()"))
+    rows = report.split("Your code")[1].splitlines()
+    farm, rest = (next(row for row in rows if name in row.split()) for name in ("farm", "rest"))
+    assert "workers" in farm and "blocked" not in farm, report
+    assert "blocked" in rest and "workers" not in rest, report
+
+
 def test_one_worker_ran_long_after_the_rest(nb):
     nb.run("pool = fork.Pool(3)\npool.map(nap, [0.05] * 3, 1)")
     found = finding(nb.profile(LINES, "pool.map(nap, [0.05, 0.05, 0.8], 1)"))

@@ -8,7 +8,7 @@
 #include "magics/report/writers/writer.h"
 #include "tracer/profile/line_index.h"
 
-static const nbp_frame_row *waiter_of(const nbp_profile *profile, const nbp_frame_row *frame) {
+const nbp_frame_row *nbp_waiter_of(const nbp_profile *profile, const nbp_frame_row *frame) {
     while (frame && frame->in_worker > 0) {
         frame = frame->parent >= 0 ? &profile->frames.items[frame->parent] : NULL;
     }
@@ -47,7 +47,7 @@ bool nbp_line_waits_build(nbp_line_waits *waits, const nbp_profile *profile) {
         }
         const nbp_frame_row *frame =
                                 moment->frame >= 0 ? &profile->frames.items[moment->frame] : NULL,
-                            *waiter = waiter_of(profile, frame);
+                            *waiter = nbp_waiter_of(profile, frame);
         nbp_line_wait *wait = nbp_keyed_item(waits, &by_waiter, key_of(waiter));
         if (!(ok = wait)) {
             break;
@@ -76,7 +76,7 @@ bool nbp_line_waits_build(nbp_line_waits *waits, const nbp_profile *profile) {
 
 const nbp_line_wait *nbp_line_wait_of(const nbp_line_waits *waits, const nbp_profile *profile,
                                       const nbp_frame_row *frame) {
-    uint64_t key = key_of(waiter_of(profile, frame));
+    uint64_t key = key_of(nbp_waiter_of(profile, frame));
     for (size_t at = 0; at < waits->count; at++) {
         if (key_of(waits->items[at].waiter) == key) {
             return &waits->items[at];

@@ -17,6 +17,9 @@ typedef struct {
 
 typedef NBP_ARRAY(nbp_line_wait) nbp_line_waits;
 
+/* The frame of this process that a worker's frame hangs below, or NULL. Any other is its own. */
+const nbp_frame_row *nbp_waiter_of(const nbp_profile *profile, const nbp_frame_row *frame);
+
 /* The longest first. `waits` starts zeroed. Returns false when memory runs out. */
 bool nbp_line_waits_build(nbp_line_waits *waits, const nbp_profile *profile);
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "magics/report/views/library_threads.h"
+#include "magics/report/views/worker_slices.h"
 #include "tracer/sampling/roles.h"
 
 typedef struct {
@@ -117,11 +118,15 @@ static nbp_slice_id *find_purposes(const nbp_profile *profile) {
 /* Paths have no causes of their own, so each takes those of its function, or else its purpose. */
 static bool sum_causes(nbp_busy_calls *calls, const nbp_profile *profile) {
     nbp_slice_id *purposes = find_purposes(profile);
-    nbp_slices *below = purposes ? calloc(profile->call_paths.count + 1, sizeof *below) : NULL;
+    double *for_workers = purposes ? nbp_parts_for_workers(calls, profile) : NULL;
+    nbp_slices *below = for_workers ? calloc(profile->call_paths.count + 1, sizeof *below) : NULL;
     for (size_t at = profile->call_paths.count; below && at-- > 0;) {
         const nbp_call_path_row *path = &profile->call_paths.items[at];
         nbp_busy_function *function = &calls->functions[path->function];
         nbp_slices own = nbp_slices_of(&function->row.figures);
+        own.ns[NBP_SLICE_WORKERS] =
+            nbp_portion(own.ns[NBP_SLICE_BLOCKED], (int64_t)(for_workers[at] * 1000), 1000);
+        own.ns[NBP_SLICE_BLOCKED] -= own.ns[NBP_SLICE_WORKERS];
         if (purposes[at] != NBP_SLICE_CPU) {
             own = (nbp_slices){.cores = own.cores};
             own.ns[purposes[at]] = calls->paths[at].self_ns;
@@ -136,6 +141,7 @@ static bool sum_causes(nbp_busy_calls *calls, const nbp_profile *profile) {
     }
     bool ok = below != NULL;
     free(below);
+    free(for_workers);
     free(purposes);
     return ok;
 }
