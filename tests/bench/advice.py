@@ -10,10 +10,10 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from findings.slow_cells import ADVISED, ENVIRONMENT, FALLBACK, PRELUDE
+from findings.slow_cells import ADVISED, ENVIRONMENT, FALLBACK, PRELUDE, WORKERS
 from support.client import Client
 
-CASES = ADVISED | {"a fallback": FALLBACK}
+CASES = ADVISED | WORKERS | {"a fallback": FALLBACK}
 LEAST_GAIN = 1.2
 
 

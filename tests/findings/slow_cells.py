@@ -332,6 +332,43 @@ ADVISED = {
     ),
 }
 
+POOLS = """import multiprocessing as mp
+__spec__ = None  # spawning reads it
+parts = [list(map(str, range(100_000)))] * 10
+pauses = [0.15] * 4 + [0.005] * 12
+def size_of(n):
+    return len(parts[n])
+def nap(seconds):
+    time.sleep(seconds)
+if "workers" not in dir():
+    workers = mp.get_context("fork").Pool(4)
+workers.map(nap, [0.05] * 4, 1)
+"""
+# For the benchmark alone, since tests/workers/test_waits.py checks this advice. So they mark no line.
+WORKERS = {
+    "a pool for each batch": Case(
+        "workers",
+        POOLS,
+        "for batch in range(4):\n    with mp.get_context('spawn').Pool(2) as pool:\n        pool.map(abs, range(2), 1)",
+        "use them again",
+        "with mp.get_context('spawn').Pool(2) as pool:\n    for batch in range(4):\n        pool.map(abs, range(2), 1)",
+    ),
+    "large tasks": Case(
+        "workers",
+        POOLS,
+        "sizes = workers.map(len, parts, 1)",
+        "Send less",
+        "sizes = workers.map(size_of, range(10), 1)",
+    ),
+    "a straggler": Case(
+        "workers",
+        POOLS,
+        "workers.map(nap, pauses, chunksize=4);",
+        "smaller tasks",
+        "workers.map(nap, pauses, chunksize=1);",
+    ),
+}
+
 # On a double of cuML, whose times say nothing of a GPU's, and which counts as own code. So it marks no line.
 FALLBACK = Case(
     "fallback",
