@@ -20,7 +20,8 @@ foreach(source ${fuzz_sources})
 endforeach()
 
 if(TARGET fuzz_worker_memory)
-  set(reader workers/python/worker_reader.c sampling/python/code_table.c cpython/frames.c cpython/strings.c cpython/locations.c)
+  set(reader workers/python/worker_reader.c sampling/python/code_table.c cpython/fingerprint.c cpython/frames.c
+             cpython/strings.c cpython/locations.c)
   list(TRANSFORM reader PREPEND ${PROJECT_SOURCE_DIR}/tracer/)
   target_sources(fuzz_worker_memory PRIVATE ${reader})
   target_compile_definitions(fuzz_worker_memory PRIVATE PYTHON_EXECUTABLE="${Python_EXECUTABLE}")

@@ -150,6 +150,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes) {
     REQUIRE(reader);
     reader->log = &log;
     nbp_code_table_init(&reader->codes, &origins, &arena);
+    reader->codes.unnamed_file = "/own.py";
     size_t found = read_stacks(reader, &python);
     REQUIRE(script.fault_count || found >= 3); /* unspoilt, the stacks are there to be read */
     require_sound_profile(&log);

@@ -132,6 +132,26 @@ def test_the_latest_of_two_equal_definitions_gets_the_time(nb):
     assert in_workers(profile, "0.24") > 0.1
 
 
+@pytest.mark.parametrize(("old", "new"), [("n - n", "n * n"), ("abs(n)", "int(n)"), ("-n", "~n")])
+def test_versions_that_differ_in_an_operator_or_a_name_are_told_apart(nb, old, new):
+    pytest.importorskip("cloudpickle")
+    nb.run("import cloudpickle\ndef call(pickled):\n    cloudpickle.loads(pickled)(1)\npool = fork.Pool(1)")
+    # The first loop has the worker specialise the code.
+    work = "def work(n):\n    for _ in range(500): n = n + 0\n    time.sleep(0.2 + 0 * ({}))"
+    nb.run(work.format(old) + "\nold = work")
+    nb.run(work.format(new))
+    profile = nb.profile(LINES, "pool.map(call, map(cloudpickle.dumps, [old, work]), 1)")
+    assert in_workers(profile, old) > 0.1 and in_workers(profile, new) > 0.1, str(profile)
+
+
+def test_pickled_code_that_a_worker_monitors_is_still_found(nb):
+    pytest.importorskip("cloudpickle")
+    nb.run("import cloudpickle\ndef call(pickled):\n    cloudpickle.loads(pickled)()")
+    nb.run("def trace(*_): return trace\npool = fork.Pool(1, sys.settrace, [trace])")
+    nb.run("def work():\n    time.sleep(0.21)")
+    assert in_workers(nb.profile(LINES, "pool.apply(call, [cloudpickle.dumps(work)])"), "0.21") > 0.1
+
+
 def test_reports_and_exports_show_workers(nb, tmp_path):
     profile = nb.profile("%%profile --timeline", "with fork.Pool(2) as pool:\n    pool.map(nap, [0.3] * 2, 1)")
     pids = {row.pid for row in profile.workers}

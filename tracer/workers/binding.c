@@ -2,6 +2,7 @@
 #include "tracer/workers/binding.h"
 
 #include "tracer/calls/python/origin_rules.h"
+#include "tracer/cpython/fingerprint.h"
 #include "tracer/recording/clock.h"
 #include "tracer/sampling/sampler.h"
 #include "tracer/workers/log_transfer.h"
@@ -87,12 +88,14 @@ static PyObject *recognise(watch_object *self, PyObject *arguments) {
         return NULL;
     }
     uint64_t shape = nbp_shape_of(code);
+    uint64_t exact = nbp_exact_shape(shape, nbp_fingerprint_of((PyCodeObject *)code));
     const char *file = nbp_utf8(((PyCodeObject *)code)->co_filename, &owner);
     if (lock(self)) {
         nbp_worker_log *log = &self->watch->log;
         for (size_t at = 0; at < log->codes.count; at++) {
-            if (log->codes.items[at].shape == shape && lacks_file(&log->codes.items[at])) {
-                log->codes.items[at].file = nbp_worker_log_keep(log, file);
+            nbp_worker_code *copy = &log->codes.items[at];
+            if ((copy->shape == exact || copy->shape == shape) && lacks_file(copy)) {
+                copy->file = nbp_worker_log_keep(log, file);
             }
         }
         unlock(self);

@@ -28,6 +28,10 @@ uint64_t nbp_code_shape(const char *qualified_name, int32_t first_line, const ui
     return shape >> 1; /* so that it fits a signed integer */
 }
 
+uint64_t nbp_exact_shape(uint64_t shape, uint64_t fingerprint) {
+    return fingerprint ? nbp_map_mix(shape, fingerprint) >> 1 : shape;
+}
+
 const char *nbp_worker_log_keep(nbp_worker_log *log, const char *string) {
     nbp_text valid = {0};
     nbp_text_add_utf8(&valid, string);

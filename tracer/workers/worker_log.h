@@ -76,6 +76,10 @@ typedef struct {
 uint64_t nbp_code_shape(const char *qualified_name, int32_t first_line, const uint8_t *line_table,
                         size_t line_table_bytes);
 
+/* The same with a fingerprint of the instructions, unless that is 0. Pickled code has this shape,
+ * since it has no file name to tell two versions of a function apart. */
+uint64_t nbp_exact_shape(uint64_t shape, uint64_t fingerprint);
+
 /* The log's own copy of `string`, made valid UTF-8. "" when memory runs out. */
 const char *nbp_worker_log_keep(nbp_worker_log *log, const char *string);
 

@@ -1,5 +1,7 @@
 #include "tracer/sampling/python/code_table.h"
 
+#include "tracer/cpython/fingerprint.h"
+
 enum {
     MOST_ADDRESSES = 1 << 16, /* a loop over `eval` makes new ones without end */
     MOST_KEPT_BYTES = 64 << 20,
@@ -36,6 +38,7 @@ static uint64_t content_key(const nbp_code_info *info) {
                                (uintptr_t)info->plan);
     key = nbp_map_mix(
         key, nbp_map_pair((uint32_t)info->first_line, info->is_coroutine + info->is_resumable));
+    key = nbp_map_mix(key, info->fingerprint);
     for (size_t at = 0; at < info->line_table_bytes; at++) {
         key = nbp_map_mix(key, info->line_table[at]);
     }
@@ -62,16 +65,18 @@ static nbp_code_info *keep(nbp_code_table *table, const nbp_code_info *wanted) {
     return kept;
 }
 
-static nbp_code_info *describe(nbp_code_table *table, nbp_peek *peek, const PyCodeObject *code,
-                               const nbp_plan *plan) {
+static bool is_unnamed(const nbp_code_table *table, const char *file) {
+    return table->unnamed_file && strcmp(file, table->unnamed_file) == 0;
+}
+
+static nbp_code_info *describe(nbp_code_table *table, nbp_peek *peek, const void *address,
+                               const PyCodeObject *code, const nbp_plan *plan) {
     table->is_full = table->kept_bytes > MOST_KEPT_BYTES;
     if (table->is_full || !nbp_string_peek(peek, code->co_qualname, &table->name) ||
         !nbp_string_peek(peek, code->co_filename, &table->file)) {
         return NULL;
     }
-    nbp_code_info info = {.name = nbp_names_keep(&table->names, table->name.text),
-                          .file = nbp_names_keep(&table->names, table->file.text),
-                          .plan = plan,
+    nbp_code_info info = {.plan = plan,
                           .first_line = code->co_firstlineno,
                           .origin = nbp_origins_find(table->origins, table->file.text),
                           .role = nbp_role_of(table->file.text, table->name.text),
@@ -81,15 +86,24 @@ static nbp_code_info *describe(nbp_code_table *table, nbp_peek *peek, const PyCo
     info.part = nbp_cell_part_of(table->cell, table->file.text, table->name.text, info.first_line);
     info.is_top_level =
         plan ? plan->is_top_level : info.part && strcmp(table->name.text, "<module>") == 0;
-    bool is_whole =
-        info.name && info.file &&
-        (!nbp_code_is_own(&info) || copy_line_table(table, peek, code->co_linetable, &info));
+    if (nbp_code_is_own(&info) && !copy_line_table(table, peek, code->co_linetable, &info)) {
+        return NULL; /* before the names are kept, since only whole code counts against the bound */
+    }
+    info.name = nbp_names_keep(&table->names, table->name.text);
+    info.file = nbp_names_keep(&table->names, table->file.text);
+    bool is_whole = info.name && info.file;
+    if (is_whole && is_unnamed(table, info.file)) {
+        info.fingerprint = nbp_fingerprint_peek(peek, address, &table->name);
+    }
     return is_whole ? keep(table, &info) : NULL;
 }
 
 /* The address alone may have passed to other code since the last sample. */
 static uint64_t address_key(const void *address, const PyCodeObject *code, const nbp_plan *plan) {
     uint64_t key = nbp_map_mix((uintptr_t)address, (uintptr_t)plan);
+#if NBP_SINCE(12)
+    key = nbp_map_mix(key, code->co_version);
+#endif
     key = nbp_map_mix(nbp_map_mix(key, (uintptr_t)code->co_qualname), (uintptr_t)code->co_filename);
     return nbp_map_mix(
         nbp_map_mix(key, (uintptr_t)code->co_linetable),
@@ -107,7 +121,10 @@ nbp_code_info *nbp_code_table_find(nbp_code_table *table, nbp_peek *peek, const 
     }
     uint64_t key = nbp_map_mix(address_key(address, code, plan), table->of_process);
     nbp_code_info *info = (nbp_code_info *)(uintptr_t)nbp_map_get(&table->by_address, key);
-    if (!info && (info = describe(table, peek, code, plan))) {
+    /* Without a version number, one unpickled function may take over all the addresses of another.
+     */
+    bool may_be_stale = info && !NBP_SINCE(12) && is_unnamed(table, info->file);
+    if ((!info || may_be_stale) && (info = describe(table, peek, address, code, plan))) {
         if (table->by_address.count >= MOST_ADDRESSES) {
             nbp_map_clear(&table->by_address);
         }

@@ -18,6 +18,7 @@ typedef struct {
     const nbp_plan *plan;      /* NULL unless it is traced */
     const uint8_t *line_table; /* of own code alone */
     size_t line_table_bytes;
+    uint64_t fingerprint; /* of code from the table's `unnamed_file` alone; 0 if unknown */
     int32_t first_line;
     uint32_t id;       /* from 1 */
     uint32_t function; /* in the call tree of --sample, or a workers' log; 0 until needed */
@@ -38,6 +39,7 @@ typedef struct {
     const nbp_origins *origins;
     const nbp_running_cell *cell; /* NULL where the cell's code has plans */
     uint64_t of_process;          /* for a table of several processes: the one that is being read */
+    const char *unnamed_file;     /* NULL, or a file name that unrelated code objects share */
     nbp_map by_address, by_content;
     nbp_names names;
     size_t kept_bytes;

@@ -1,6 +1,7 @@
 /* The worker processes as a collector. Its adapter is a Watch, which the stack sampler drives. */
 #include "tracer/recording/python/collector.h"
 
+#include "tracer/cpython/fingerprint.h"
 #include "tracer/recording/clock.h"
 #include "tracer/workers/binding.h"
 #include "tracer/workers/python/fork_point.h"
@@ -74,7 +75,9 @@ static bool find_plans(const nbp_plan **plans, const nbp_worker_log *log,
         PyObject *code = traced->codes.items[at], *owner;
         const char *file = nbp_utf8(((PyCodeObject *)code)->co_filename, &owner);
         uint64_t shape = nbp_shape_of(code);
+        uint64_t exact = nbp_exact_shape(shape, nbp_fingerprint_of((PyCodeObject *)code));
         ok = nbp_map_put(&by_shape, shape, (uintptr_t)code) &&
+             nbp_map_put(&by_shape, exact, (uintptr_t)code) &&
              nbp_map_put(&by_shape, nbp_map_mix(shape, nbp_code_shape(file, 0, NULL, 0)),
                          (uintptr_t)code);
         Py_XDECREF(owner);

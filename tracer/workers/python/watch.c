@@ -27,6 +27,7 @@ nbp_watch *nbp_watch_new(bool is_wanted, size_t most_spans) {
     watch->tools.reads_stacks = is_wanted && watch->knows_layout;
     watch->tools.reader.log = &watch->log;
     nbp_code_table_init(&watch->tools.reader.codes, &watch->origins, &watch->arena);
+    watch->tools.reader.codes.unnamed_file = NBP_PICKLED_FILE;
     if (!nbp_origins_add(&watch->origins, NBP_PICKLED_FILE, NBP_ORIGIN_OWN)) {
         nbp_watch_destroy(&watch);
     }

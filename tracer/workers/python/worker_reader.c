@@ -99,16 +99,18 @@ static void drop_launcher(reading *read) {
     }
 }
 
-static uint32_t logged_code(nbp_worker_log *log, nbp_code_info *code) {
-    if (!code->function) {
+/* Once the log is full, the line table is hashed in vain for each frame, so that has a deadline. */
+static uint32_t logged_code(const nbp_worker_reader *reader, nbp_code_info *code) {
+    nbp_worker_log *log = reader->log;
+    if (!code->function && nbp_monotonic_ns() < reader->deadline_ns) {
+        uint64_t shape =
+            nbp_code_shape(code->name, code->first_line, code->line_table, code->line_table_bytes);
         code->function = nbp_worker_log_code(
-            log,
-            (nbp_worker_code){.name = code->name,
-                              .file = code->file,
-                              .shape = nbp_code_shape(code->name, code->first_line,
-                                                      code->line_table, code->line_table_bytes),
-                              .first_line = code->first_line,
-                              .is_own = nbp_code_is_own(code)});
+            log, (nbp_worker_code){.name = code->name,
+                                   .file = code->file,
+                                   .shape = nbp_exact_shape(shape, code->fingerprint),
+                                   .first_line = code->first_line,
+                                   .is_own = nbp_code_is_own(code)});
     }
     return code->function;
 }
@@ -131,7 +133,7 @@ static uint32_t log_frame(nbp_worker_reader *reader, uint32_t parent, const nbp_
     bool is_left_out = !is_own && ((caller->under_way & NBP_IN_START && !caller->blamed) ||
                                    code->origin == NBP_ORIGIN_MACHINERY);
     nbp_worker_frame frame = {.parent = parent,
-                              .code = is_left_out ? 0 : logged_code(log, code),
+                              .code = is_left_out ? 0 : logged_code(reader, code),
                               .unit = is_own ? (uint32_t)Py_MIN(read->raw.unit, UINT32_MAX) : 0,
                               .under_way = under_way_in(code, caller)};
     if (!frame.code) {
