@@ -5,18 +5,26 @@ The parts are cost, truth, short, whole, untraced, scale and crowd.
 Cells run in one IPython shell and time their own work, so start-up and rendering are left out,
 except under `scale`. A shared core changes its speed from second to second, so each run is compared with
 the plain runs just before and after it, and a figure is the median of the rounds.
+
+`cost` also times py-spy and Scalene, where they are installed. They start the program themselves, so for them the
+workloads run in a script, and the plain runs in a second process of that script.
 """
 
 import ctypes
+import importlib.util
 import os
 import re
+import shutil
 import signal
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager
+from functools import partial
 from itertools import pairwise
+from pathlib import Path
 from types import FunctionType
 
 import psutil
@@ -175,7 +183,7 @@ if sys.version_info >= (3, 15):
     PEERS["profiling.sampling"] = "_attached_sampler()"
 
 
-def slowdowns(cells):
+def slowdowns(cells, seconds=seconds):
     """Of each cell over the first."""
     plain, *others = cells
     ratios, before = [[] for _ in others], seconds(plain)
@@ -185,6 +193,59 @@ def slowdowns(cells):
             found.append(2 * taken / (before + after))
             before = after
     return [statistics.median(found) for found in ratios]
+
+
+# For each line of its input, it times the workload of that name.
+SCRIPT = """
+import importlib, sys, time
+for line in sys.stdin:
+    work = importlib.import_module("workload_" + line.strip()).work
+    start = time.perf_counter()
+    work()
+    print("seconds", time.perf_counter() - start, flush=True)
+"""
+
+
+def launchers():
+    """The words before the script, for each tool that is installed. Each has its default rate, and writes `out.json`."""
+    found = {}
+    if spy := shutil.which("py-spy", path=Path(sys.executable).parent) or shutil.which("py-spy"):
+        found["py-spy"] = [spy, "record", "--format", "speedscope", "-o", "out.json", "--", sys.executable]
+    else:
+        print("py-spy is not installed")
+    if importlib.util.find_spec("scalene"):
+        found["Scalene"] = [sys.executable, "-m", "scalene", "run", "-o", "out.json"]
+        found["Scalene --cpu-only"] = [*found["Scalene"], "--cpu-only"]
+    else:
+        print("Scalene is not installed")
+    return found
+
+
+def script_seconds(workload, process):
+    os.write(process.stdin.fileno(), f"{workload}\n".encode())
+    for line in process.stdout:
+        if line.startswith("seconds "):
+            return float(line.split()[1])
+    raise ChildProcessError(f"it ended during the workload {workload}")
+
+
+def launched_slowdowns(words):
+    """One for each workload. Raises OSError if the tool fails."""
+    with tempfile.TemporaryDirectory() as name:
+        folder, row = Path(name), []
+        (folder / "script.py").write_text(SCRIPT)
+        for workload, source in WORKLOADS.items():
+            (folder / f"workload_{workload}.py").write_text(source)
+        start = partial(subprocess.Popen, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        with start([sys.executable, "script.py"]) as plain, start([*words, "script.py"]) as profiled:
+            for workload in WORKLOADS:
+                for process in plain, profiled:
+                    script_seconds(workload, process)  # to import it, and warm up
+                row += slowdowns([plain, profiled], partial(script_seconds, workload))
+            profiled.communicate()
+        if "workload_" not in (folder / "out.json").read_text():
+            raise ChildProcessError("it took no samples of the workloads")
+    return row
 
 
 def table(title, columns, rows):
@@ -199,8 +260,13 @@ def cost():
         ours = [f"{magic}\n{source}{timed()}" for magic in MAGICS]
         peers = [f"{source}with {peer}:\n    {timed().strip().replace(chr(10), '; ')}" for peer in PEERS.values()]
         columns.append(slowdowns([source + timed(), *ours, *peers]))
-    rows = zip([*MAGICS, *PEERS], zip(*columns, strict=True), strict=True)
-    means = {name: [*row, statistics.geometric_mean(row)] for name, row in rows}
+    rows = dict(zip([*MAGICS, *PEERS], zip(*columns, strict=True), strict=True))
+    for name, words in launchers().items():
+        try:
+            rows[name] = launched_slowdowns(words)
+        except OSError as error:
+            print(f"{name} is left out: {error}")
+    means = {name: [*row, statistics.geometric_mean(row)] for name, row in rows.items()}
     table("slowdown", [*WORKLOADS, "geomean"], means)
     print(f"%%profile adds {(means['%%profile'][-1] - 1) / (means['cProfile'][-1] - 1):.0%} of what cProfile adds")
 
