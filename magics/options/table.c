@@ -205,7 +205,7 @@ const nbp_option nbp_settings[] = {
      INTEGER(1000),
      .least = 50,
      .most = 1000000,
-     .help = "Microseconds between samples, or more where one is dear."},
+     .help = "Microseconds between samples, or more where one is costly."},
     {.name = "checkpoint_seconds",
      INTEGER(30),
      .least = 0,
