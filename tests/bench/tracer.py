@@ -214,8 +214,9 @@ def launchers():
     else:
         print("py-spy is not installed")
     if importlib.util.find_spec("scalene"):
-        found["Scalene"] = [sys.executable, "-m", "scalene", "run", "-o", "out.json"]
-        found["Scalene --cpu-only"] = [*found["Scalene"], "--cpu-only"]
+        # With neither flag it also runs torch.profiler wherever torch is installed, which slows every Python call.
+        for flag in "--memory", "--cpu-only":
+            found[f"Scalene {flag}"] = [sys.executable, "-m", "scalene", "run", "-o", "out.json", flag]
     else:
         print("Scalene is not installed")
     return found
