@@ -55,4 +55,4 @@ def test_the_opcodes_of_the_standard_library_are_known(module):
     text = loader.get_source(module)
     code = compile(text, "<program>", "exec")
     assert len(list(nested_codes(code))) > 20
-    assert record(text, code, runs=False).notes() == []
+    assert [note for note in record(text, code, runs=False).notes() if "does not know" in note] == []

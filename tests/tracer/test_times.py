@@ -17,7 +17,9 @@ NAP = "def nap(seconds):\n    if seconds:\n        time.sleep(seconds)\n    retu
 
 
 def test_self_times_add_up_to_the_wall_time(shell):
-    profile = shell.profile(BOTH, f"{NAP}start = {NOW}\nnap(0.1)\ntime.sleep(0.05)\nspent_ns = {NOW} - start")
+    # One statement, because what IPython does between two is on no line.
+    body = f"if True:\n  start = {NOW}\n  nap(0.1)\n  time.sleep(0.05)\n  spent_ns = {NOW} - start"
+    profile = shell.profile(BOTH, NAP + body)
     sleep, caller = line(profile, "sleep(seconds)"), line(profile, "nap(0.1)")
     assert caller.total_ns >= sleep.self_ns >= 99 * MS
     assert caller.self_ns <= profile.wall_ns - 148 * MS
