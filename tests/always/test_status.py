@@ -75,6 +75,20 @@ def test_a_kill_a_crash_and_the_endings_that_say_nothing(start):
     assert len(kernel.records) == 1 and not kernel.log  # the other kernel's
 
 
+def test_a_kernel_that_restarts_itself_by_exec_was_not_killed(start):
+    kernel = start()
+    [record] = kernel.records
+    kernel.run("import os, sys, time")
+    kernel.submit("while not os.path.exists('go'): time.sleep(0.01)\nos.execv(sys.executable, sys.orig_argv)")
+    kernel.await_record("while not")
+    (kernel.runtime.parent / "go").touch()
+    deadline = time.monotonic() + 60
+    while kernel.records in ([record], []):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    assert not record.exists()
+
+
 def test_a_damaged_record_costs_a_line_in_the_log(start):
     kernel = start()
     [record] = kernel.records

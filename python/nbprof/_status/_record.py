@@ -181,6 +181,8 @@ def clear_leftovers(kernel: Kernel | None) -> Status | None:
     for found in sorted(find(), key=lambda each: -each.age_seconds):
         status, is_ours = found.status, kernel is not None and found.path.startswith(stem)
         if found.resident_bytes is not None:
+            if is_ours and status and status["pid"] == os.getpid():  # from before this process called exec
+                _remove(found.path)
             continue
         if kernel and is_ours and not status:
             kernel.log(f"the last kernel's status record is damaged, and was removed: {found.path}")
