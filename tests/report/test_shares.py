@@ -53,6 +53,17 @@ def test_a_cause_is_a_word_or_two(figures, words):
         assert row_of(str(profile(100, **table)), "work").split("█")[-1].split("work")[0].strip() == words
 
 
+@pytest.mark.parametrize(("pool_ms", "words"), [(1200, "CPU, 2.0 cores"), (120, "CPU")])
+def test_a_function_that_waits_for_a_native_pool_computes(pool_ms, words):
+    functions = [function("<cell>", 1, 0, 1000)]
+    functions += [function("collect", 1, 600, file=None) | causes(blocked=600, process_cpu=pool_ms)]
+    functions += [function("doze", 1, 400, file=None) | causes(blocked=400)]
+    paths = [call(None, 0, 1, 0, 1000), call(0, 1, 1, 600, 600), call(0, 2, 1, 400, 400)]
+    tables = {"frames": [frame("a()", 1), frame("b()", 2)], "moments": moments((0, "cpu", 600), (1, "blocked", 400))}
+    report = str(profile(1000, functions=functions, call_paths=paths, **tables))
+    assert re.findall(r"█\S* +(\w.*?)  +(?:collect|doze)", report) == [words, "blocked"]
+
+
 def test_a_finding_has_the_share_of_its_row():
     """The samples are off from the lines' own times, and one of them has a stray cause."""
     frames = [frame("load()", 1), frame("    fetch()", 7, parent=0, file=EARLIER), frame("fit()", 2)]

@@ -127,6 +127,9 @@ static bool sum_causes(nbp_busy_calls *calls, const nbp_profile *profile) {
         own.ns[NBP_SLICE_WORKERS] =
             nbp_portion(own.ns[NBP_SLICE_BLOCKED], (int64_t)(for_workers[at] * 1000), 1000);
         own.ns[NBP_SLICE_BLOCKED] -= own.ns[NBP_SLICE_WORKERS];
+        int64_t blocked_ns = own.ns[NBP_SLICE_BLOCKED];
+        own.ns[NBP_SLICE_BLOCKED] = nbp_minus(blocked_ns, function->pool_ns);
+        own.ns[NBP_SLICE_CPU] += blocked_ns - own.ns[NBP_SLICE_BLOCKED];
         if (purposes[at] != NBP_SLICE_CPU) {
             own = (nbp_slices){.cores = own.cores};
             own.ns[purposes[at]] = calls->paths[at].self_ns;
@@ -171,6 +174,9 @@ bool nbp_busy_calls_build(nbp_busy_calls *calls, const nbp_profile *profile) {
     ok = ok && nbp_count_library_threads(calls, profile);
     for (size_t at = 0; ok && at < profile->functions.count; at++) {
         calls->self_ns = nbp_plus(calls->self_ns, calls->functions[at].row.figures.self_ns);
+    }
+    if (ok) {
+        nbp_find_waits_for_pools(calls, profile);
     }
     free(notes);
     return ok && sum_causes(calls, profile);

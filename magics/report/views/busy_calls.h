@@ -13,6 +13,7 @@ typedef struct {
     int64_t worker_self_ns;               /* its worker_ns, without what it called */
     bool is_idle;       /* all its calls did was to idle, so a report leaves it out */
     int64_t threads_ns; /* what library threads add to its share: see library_threads.h */
+    int64_t pool_ns;    /* the part of its blocked time in which they computed for it */
 } nbp_busy_function;
 
 typedef struct {

@@ -57,3 +57,41 @@ bool nbp_count_library_threads(nbp_busy_calls *calls, const nbp_profile *profile
     free(beyond_ns);
     return ok;
 }
+
+static int64_t blocked_on_host_ns(const nbp_figures *figures) {
+    return nbp_minus(figures->blocked_ns, figures->wait_ns);
+}
+
+/* As much of its wait as the other threads' processor time can account for. */
+static int64_t most_pool_ns(const nbp_figures *figures) {
+    enum {
+        MOST_WAIT_PER_CPU = 20 /* on a busy machine, a pool gets a small part of a core */
+    };
+    int64_t wait_ns = blocked_on_host_ns(figures);
+    return nbp_portion(wait_ns, nbp_minus(figures->process_cpu_ns, figures->cpu_ns),
+                       wait_ns / MOST_WAIT_PER_CPU);
+}
+
+static bool is_computing(nbp_slice_id cause) {
+    return cause != NBP_SLICE_BLOCKED && cause != NBP_SLICE_WORKERS && cause != NBP_SLICE_AWAIT &&
+           cause != NBP_SLICE_OUTPUT && cause != NBP_SLICE_UNKNOWN;
+}
+
+void nbp_find_waits_for_pools(nbp_busy_calls *calls, const nbp_profile *profile) {
+    int64_t surplus_ns = 0, most_ns = 0;
+    for (size_t at = 0; at < profile->moments.count; at++) {
+        const nbp_moment_row *moment = &profile->moments.items[at];
+        surplus_ns =
+            nbp_plus(surplus_ns, is_computing(nbp_slice_named(moment->cause)) ? moment->ns : 0);
+    }
+    for (size_t at = 0; at < profile->functions.count; at++) {
+        const nbp_figures *figures = &calls->functions[at].row.figures;
+        surplus_ns =
+            nbp_minus(surplus_ns, nbp_minus(figures->self_ns, blocked_on_host_ns(figures)));
+        most_ns = nbp_plus(most_ns, most_pool_ns(figures));
+    }
+    for (size_t at = 0; at < profile->functions.count; at++) {
+        nbp_busy_function *function = &calls->functions[at];
+        function->pool_ns = nbp_portion(most_pool_ns(&function->row.figures), surplus_ns, most_ns);
+    }
+}

@@ -10,4 +10,8 @@
 /* Returns false when memory runs out. */
 bool nbp_count_library_threads(nbp_busy_calls *calls, const nbp_profile *profile);
 
+/* Sets `pool_ns`. Without --native such threads have no rows, so the moments say "computing" for
+ * longer than any function did. That surplus goes to the waits in which the process computed. */
+void nbp_find_waits_for_pools(nbp_busy_calls *calls, const nbp_profile *profile);
+
 #endif
