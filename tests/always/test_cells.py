@@ -64,6 +64,29 @@ def test_failed_and_interrupted_cells_keep_theirs(watched):
         assert ["blocked", 1] in watched.evaluate(f"[[it.cause, it.line] for it in nbprof.cells()[{number}].findings]")
 
 
+def test_a_post_mortem_is_not_the_cells_time(watched):
+    watched.run("%pdb on")
+    start_ns = time.monotonic_ns()
+    request = watched.submit("time.sleep(0.1)\n1 / 0", allow_stdin=True)
+    watched.receive("stdin", lambda message: True)
+    until_prompt_ns = time.monotonic_ns() - start_ns
+    time.sleep(1)
+    watched.channels.input("quit")
+    number = watched.finish(request).reply["execution_count"]
+    watched.run("%pdb off")
+    wall_ns, output_ns = watched.evaluate(f"[(it := nbprof.cells()[{number}]).wall_ns, it.output_ns]")
+    assert 0.1e9 <= wall_ns < until_prompt_ns and output_ns == 0
+
+
+def test_a_figure_that_is_drawn_after_the_cell_is_its_output(watched):
+    watched.run("events = get_ipython().events\ndef draw(): display(time.sleep(0.2))")
+    count = watched.evaluate("len(events.callbacks['post_execute'])")
+    number = watched.number("events.register('post_execute', draw)")
+    watched.run("events.unregister('post_execute', draw)")
+    assert watched.evaluate(f"nbprof.cells()[{number}].output_ns") >= 0.2e9
+    assert watched.evaluate("len(events.callbacks['post_execute'])") == count
+
+
 @pytest.mark.parametrize("code", ["%%line_profile -q\nx = 1", "%profile -q x = 1", "%%capture\n%%profile\nx = 1"])
 def test_the_profile_of_a_magic_is_the_cells(watched, code):
     assert watched.evaluate(f"nbprof.cells()[{watched.number(code)}] is nbprof.last()")

@@ -113,6 +113,13 @@ class CellRun:
     def is_last_expression(self, frame: FrameType | None) -> bool:
         return frame is not None and frame.f_code is self._last_expression
 
+    def has_failed(self, caller: FrameType) -> bool:
+        """Whether the traceback that `caller` shows is the one that ends this run."""
+        runner = caller.f_back if caller.f_code.co_name == "run_code" else caller
+        if runner is None or runner.f_code.co_name != "run_ast_nodes":
+            return False
+        return runner.f_locals.get("cell_name") == self.file
+
     def open(self, translation: "Translation", namespace: Mapping[str, Any]) -> "ProfiledCell":
         from nbprof._ipython._profiled_cell import ProfiledCell  # the profiler loads when it is first used
 
@@ -227,9 +234,7 @@ class CellRun:
             # IPython's own transforms reject a bad dedent before its parser sees the text.
             if isinstance(error, IndentationError) and (rejected := self._upcoming.take_translation()):
                 abandon(rejected.cell)
-            caller = sys._getframe(1)
-            runner = caller.f_back if caller.f_code.co_name == "run_code" else caller
-            if runner and runner.f_code.co_name == "run_ast_nodes" and runner.f_locals.get("cell_name") == self.file:
+            if self.has_failed(sys._getframe(1)):
                 self.finish()
             return show(*arguments, **keywords)
 

@@ -31,7 +31,18 @@ _WITHOUT_SOURCE = ("<timed ", "<magic-timeit")
 
 
 class _Running:
-    __slots__ = ("end_ns", "entry", "run", "start_ns", "stop_ns", "text", "watch", "watched")
+    __slots__ = (
+        "drawing_ns",
+        "end_ns",
+        "entry",
+        "failure_ns",
+        "run",
+        "start_ns",
+        "stop_ns",
+        "text",
+        "watch",
+        "watched",
+    )
 
     def __init__(
         self, run: CellRun, entry: Entry, text: _cell_texts.CellText, spare: tuple[WatchedCell, Watch]
@@ -39,11 +50,23 @@ class _Running:
         self.run, self.entry, self.text = run, entry, text
         self.watched, self.watch = spare
         self.stop_ns = self.end_ns = 0  # of the statements, and of showing the result
+        self.failure_ns = self.drawing_ns = 0  # when its traceback began, and its figures
         self.start_ns = perf_counter_ns()
 
     def compiled(self, node: object, code: CodeType) -> None:
         statement = getattr(node, "body", None) if code.co_flags & CO_COROUTINE else None
         self.watched.awaits(statement[0].lineno if isinstance(statement, list) else 0)
+
+    def await_figures(self, callbacks: list[Any]) -> None:
+        """Libraries draw in these. What IPython does before them, such as storing a traceback, is no output."""
+
+        def note_start() -> None:
+            self.drawing_ns = perf_counter_ns()
+            with suppress(ValueError):
+                callbacks.remove(note_start)
+
+        if not all(str(getattr(each, "__module__", "")).startswith("IPython.") for each in callbacks):
+            callbacks.insert(0, note_start)
 
 
 class Journal:
@@ -67,6 +90,8 @@ class Journal:
             undo.callback(self._unregister)
             self._start_showing = shell.displayhook.start_displayhook
             patch(shell.displayhook, "start_displayhook", self._before_result, undo)
+            self._show_traceback = vars(shell).get("showtraceback")
+            patch(shell, "showtraceback", self._before_traceback, undo)
             # The thread must not look at an interpreter that is being taken apart.
             atexit.register(self.close)
             undo.callback(atexit.unregister, self.close)
@@ -146,11 +171,24 @@ class Journal:
             running.entry.last_line = _cell_texts.typed_line(running.text, running.run.statements[-1].lineno)
         self._start_showing()
 
+    def _before_traceback(self, *arguments: object, **keywords: object) -> object:
+        """Neither the traceback nor a post-mortem debugger is the cell's time."""
+        running = self._running.get(get_ident())
+        if running and running.run.has_failed(sys._getframe(1)):
+            running.failure_ns = perf_counter_ns()
+            running.watched.stop()
+        if self._show_traceback:
+            return self._show_traceback(*arguments, **keywords)
+        # Looked up each time, because programs replace the class's method.
+        return type(self._shell).showtraceback(self._shell, *arguments, **keywords)
+
     def stop(self, run: CellRun) -> None:
         """The statements have ended, and the result is shown."""
         if (running := self._running.get(get_ident())) and running.run is run:
             running.end_ns = perf_counter_ns()
             running.watched.stop()
+            if callbacks := self._shell.events.callbacks["post_execute"]:
+                running.await_figures(callbacks)
 
     def _end(self) -> None:
         """The figures are drawn too. After an interrupt it is called again."""
@@ -169,8 +207,10 @@ class Journal:
     def _keep(self, running: _Running) -> None:
         entry, now_ns = running.entry, perf_counter_ns()
         end_ns = running.end_ns or now_ns
-        stop_ns = running.stop_ns or end_ns
-        entry.wall_ns, entry.result_ns, entry.figures_ns = stop_ns - running.start_ns, end_ns - stop_ns, now_ns - end_ns
+        shown_ns = running.failure_ns or end_ns
+        stop_ns = running.stop_ns or shown_ns
+        entry.wall_ns, entry.result_ns = stop_ns - running.start_ns, shown_ns - stop_ns
+        entry.figures_ns = now_ns - (running.drawing_ns or now_ns)
         entry.profile = running.run.profile
         entry.resident = running.watched.end()
         if entry.resident is None:

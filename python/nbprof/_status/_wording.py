@@ -29,7 +29,7 @@ def _spot(spot: dict[str, Any]) -> str:
 
 def _lines(cell: dict[str, Any], now_ns: int) -> list[str]:
     if cell["shows_outputs"]:
-        return ["    showing its result, or drawing its figures"]
+        return ["    showing its result or its error, or drawing its figures"]
     lines = [f"    {'-> ' * bool(depth)}{_spot(spot)}" for depth, spot in enumerate(cell["lines"])]
     if lines and cell["line_start_ns"] > 0 and now_ns - cell["line_start_ns"] >= 10**9:
         lines[-1] += f"  (for {_duration(now_ns - cell['line_start_ns'])})"
