@@ -214,3 +214,12 @@ def test_the_store_keeps_the_costly_cells_and_the_latest():
         store.add(entry)
     assert set(range(1, 10_001, 100)) | {9999, 10_000} <= set(store.entries)
     assert len(store.entries) * 2000 < 7e6 and len(store.entries) + store.dropped_count == 10_000
+
+
+def test_pasted_data_does_not_push_out_the_costly_cells():
+    store = _cell_store.Store()
+    for number, text in enumerate(["train()", *["x" * 1_000_000] * 10], 1):
+        entry = _cell_store.Entry(number, "", text, None, 0)
+        entry.wall_ns = 10**12 if number == 1 else 10**6
+        store.add(entry)
+    assert {1, 11} <= set(store.entries) and store.dropped_count

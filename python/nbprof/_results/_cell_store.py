@@ -8,6 +8,7 @@ if TYPE_CHECKING:
 _MOST_BYTES = 7_000_000
 _ENTRY_BYTES = 420  # an entry's objects, without its text and its profile
 _LATEST_KEPT = 20
+_LONGEST_TEXT = 200_000  # a few cells of pasted data would push out all the others
 
 
 class Entry:
@@ -63,7 +64,7 @@ class Store:
         return self._size_bytes <= _MOST_BYTES * 0.8
 
     def _make_room(self, newest: Entry) -> None:
-        """First the magics' large profiles give way to the sampled ones. Then the quickest cells go."""
+        """First the magics' large profiles give way to the sampled ones. Then huge cells go, and the quickest."""
         entries = list(self.entries.values())
         for entry in entries[:-1]:
             if entry.profile and not self._has_room() and (size_bytes := _size_of(entry.profile)) > _MOST_BYTES / 50:
@@ -73,7 +74,8 @@ class Store:
         # The newest magic's profile is in nbprof.last() anyway, and must not push out all the rest.
         excess_bytes = max(newest.size_bytes - _MOST_BYTES // 10, 0)
         self._size_bytes -= excess_bytes
-        for entry in (*sorted(entries[:-_LATEST_KEPT], key=lambda each: each.time_ns), *entries[-_LATEST_KEPT:-1]):
+        in_turn = *sorted(entries[:-_LATEST_KEPT], key=lambda each: each.time_ns), *entries[-_LATEST_KEPT:-1]
+        for entry in sorted(in_turn, key=lambda each: len(each.text) <= _LONGEST_TEXT):
             if self._has_room():
                 break
             del self.entries[entry.number]
