@@ -7,6 +7,8 @@
  * by default, so a stray one is harmless. */
 #include "kernel/python/wire.h"
 
+#include "base/reminder.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -42,7 +44,7 @@ static PyObject *stop(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments
 }
 
 bool nbp_wire_open_reminder(void) {
-    static PyMethodDef stopping = {"stop_reminder", stop, METH_VARARGS, NULL};
+    static PyMethodDef stopping = {NBP_REMINDER_NAME, stop, METH_VARARGS, NULL};
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGURG};
     event._sigev_un._tid = (pid_t)syscall(SYS_gettid);
     if (timer_create(CLOCK_MONOTONIC, &event, &timer) != 0) {

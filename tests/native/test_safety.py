@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import nbprof
+from support.client import Client
 from support.native import NATIVE, cpu_by_name
 from support.shell import MS, function
 
@@ -45,6 +46,21 @@ def test_nothing_is_left_behind(native):
     before = handled_signals()
     native.profile(NATIVE, "lib.solve_on_two_threads(30)")
     assert handled_signals() == before
+
+
+def test_our_kernel_lends_its_signal_and_gets_it_back(subject):
+    """readline, which a debugger imports, takes the other one."""
+    with Client() as kernel:
+        kernel.run(f"import ctypes, nbprof, signal\nlib, libc = ctypes.CDLL({subject!r}), ctypes.CDLL(None)")
+        kernel.run("signal.signal(signal.SIGWINCH, print)\naction = ctypes.create_string_buffer(200)")
+        handler = "[libc.sigaction(signal.SIGURG, None, action), action.raw[:8].hex()]"
+        before = kernel.evaluate(handler)
+        assert "major_part" in kernel.functions_listed("%%profile --native\nlib.solve(100)")
+        request = kernel.submit("%%profile --native\nprint('waits', flush=True)\nwhile True: libc.pause()")
+        kernel.await_print("waits")
+        kernel.manager.interrupt_kernel()
+        assert kernel.finish(request).error == "KeyboardInterrupt"
+        assert kernel.evaluate(handler) == before
 
 
 def test_a_profile_inside_another_gets_a_note(native):

@@ -34,6 +34,8 @@ struct nbp_captures {
     nbp_python_copier *copy_python;
     const void *context;
     int signal;
+    bool may_borrow;
+    struct sigaction lent; /* what `signal` gets back at the end */
     _Atomic slot_state states[SLOTS];
     nbp_timed_thread threads[NBP_MOST_TIMED_THREADS];
     slot slots[SLOTS];
@@ -166,18 +168,32 @@ bool nbp_captures_have_signal(const nbp_captures *self) {
 }
 
 /* No other handler may run on top of ours: one that jumped out would leave it running for ever. */
-static bool claim(int number) {
-    struct sigaction before,
-        ours = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+static bool install(int number, int flags, struct sigaction *before) {
+    struct sigaction ours = {.sa_sigaction = on_signal,
+                             .sa_flags = SA_SIGINFO | SA_ONSTACK | flags};
     sigfillset(&ours.sa_mask);
+    return sigaction(number, &ours, before) == 0;
+}
+
+static bool claim(int number) {
+    struct sigaction before;
     return sigaction(number, NULL, &before) == 0 &&
-           (before.sa_handler == SIG_DFL || is_ours(&before)) &&
-           sigaction(number, &ours, NULL) == 0;
+           (before.sa_handler == SIG_DFL || is_ours(&before)) && install(number, SA_RESTART, NULL);
+}
+
+void nbp_captures_allow_borrowing(nbp_captures *self) {
+    self->may_borrow = true;
 }
 
 /* Both are ignored by default, so a stray one does no harm if the program resets every handler.
  * SIGPROF or a real-time signal would then end the process. */
 int nbp_captures_claim_signal(nbp_captures *self) {
+    bool has_borrowed = self->may_borrow && install(SIGURG, 0, &self->lent);
+    self->may_borrow = false;
+    if (has_borrowed) {
+        return self->signal = SIGURG;
+    }
+    self->lent = (struct sigaction){.sa_handler = SIG_DFL};
     return self->signal = claim(SIGURG) ? SIGURG : claim(SIGWINCH) ? SIGWINCH : 0;
 }
 
@@ -188,8 +204,8 @@ void nbp_captures_destroy(nbp_captures **owner) {
     }
     *owner = NULL;
     if (nbp_captures_have_signal(self)) {
-        /* That also discards one that is pending. */
-        sigaction(self->signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+        /* The default also discards one that is pending. */
+        sigaction(self->signal, &self->lent, NULL);
     }
     nbp_captures *expected = self;
     atomic_compare_exchange_strong(&active, &expected, NULL);

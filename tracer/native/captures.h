@@ -64,6 +64,9 @@ nbp_timed_thread *nbp_captures_threads(nbp_captures *captures);
 /* Installs the handler for a signal that the program does not use, and returns that; or 0. */
 int nbp_captures_claim_signal(nbp_captures *captures);
 
+/* The first claim then takes SIGURG from the kernel, until the end: see base/reminder.h. */
+void nbp_captures_allow_borrowing(nbp_captures *captures);
+
 /* False once the program has put a handler of its own in place of ours. */
 bool nbp_captures_have_signal(const nbp_captures *captures);
 

@@ -1,6 +1,7 @@
 /* Native frames as a collector. Its adapter is the path of libunwinder.so. */
 #include "tracer/recording/python/collector.h"
 
+#include "base/reminder.h"
 #include "tracer/memory/picker.h"
 #include "tracer/native/native_calls.h"
 #include "tracer/native/native_lines.h"
@@ -9,6 +10,7 @@
 #include "tracer/recording/clock.h"
 
 #include <dlfcn.h>
+#include <signal.h>
 
 enum {
     /* Of `sample_interval_us`. A native sample costs more than one of Python's stacks. */
@@ -110,10 +112,27 @@ static int64_t program_cpu_ns(void) {
     return nbp_process_cpu_ns() - nbp_samplers_cpu_ns();
 }
 
+static bool is_sigurg_the_kernels(void) {
+    PyObject *signals = PyDict_GetItemString(PyImport_GetModuleDict(), "_signal");
+    PyObject *handler = signals ? PyObject_CallMethod(signals, "getsignal", "i", SIGURG) : NULL;
+    bool is_it = handler && PyCFunction_Check(handler) &&
+                 strcmp(((PyCFunctionObject *)handler)->m_ml->ml_name, NBP_REMINDER_NAME) == 0;
+    Py_XDECREF(handler);
+    PyErr_Clear();
+    /* Native code may have taken it behind Python's back. */
+    PyOS_sighandler_t installed = PyOS_getsig(SIGURG);
+    Dl_info place, python;
+    return is_it && dladdr((void *)installed, &place) && dladdr((void *)PyOS_getsig, &python) &&
+           place.dli_fbase == python.dli_fbase;
+}
+
 static bool start_timers(collector *self) {
     nbp_error *failure = &self->failure;
     if (!(self->captures = nbp_captures_new(nbp_python_stacks_copy, &self->cell, failure))) {
         return false;
+    }
+    if (is_sigurg_the_kernels()) {
+        nbp_captures_allow_borrowing(self->captures);
     }
     self->timers = (nbp_thread_timers){.captures = self->captures,
                                        .period_ns = self->recording->settings.sample_interval_ns *
