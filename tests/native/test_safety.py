@@ -1,5 +1,6 @@
 """The program runs under --native as it does without."""
 
+import signal
 import subprocess
 import sys
 import textwrap
@@ -28,7 +29,9 @@ def script(subject, tmp_path):
 
 
 def handled_signals():
-    return next(row for row in Path("/proc/self/status").read_text().splitlines() if row.startswith("SigCgt"))
+    """Those that a program may use. glibc handles one of its own from the process's first thread on."""
+    row = next(row for row in Path("/proc/self/status").read_text().splitlines() if row.startswith("SigCgt"))
+    return {number for number in signal.valid_signals() if int(row.split()[1], 16) >> (number - 1) & 1}
 
 
 def test_no_system_call_is_interrupted(native):
