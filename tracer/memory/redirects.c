@@ -7,6 +7,7 @@
 #include "tracer/memory/known_allocators.h"
 
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -47,8 +48,10 @@ static void add_slot(nbp_slot slot, void *context) {
 
 static void scan(const nbp_library *library, void *context) {
     (void)context;
-    /* Neither our own calls count, nor those that malloc makes to get its memory. */
+    /* Neither our own calls count, nor those that malloc makes to get its memory. Nor do libc's,
+     * even with another malloc preloaded: it allocates on threads that are not yet set up. */
     if (nbp_library_contains(library, (void *)scan) ||
+        nbp_library_contains(library, (void *)gnu_get_libc_version) ||
         nbp_library_contains(library, nbp_allocator_original(NBP_AT_malloc))) {
         return;
     }
