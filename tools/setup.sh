@@ -113,17 +113,24 @@ set_up() {
   install_nbprof "${@:2}"
 }
 
-set_up_tests() {
-  enter_venv libcmocka-dev $(sort -u tests/*/debian-packages.txt)
+# All that the tests and the lint need, but for nbprof itself.
+run_setup() {
+  enter_venv clang-format clang-tidy libcmocka-dev $(sort -u tests/*/debian-packages.txt)
   if grep -qF "$conda_python" "$venv/pyvenv.cfg" && ! compgen -G "$conda_python/conda-meta/pytorch-*" >/dev/null; then
     say "installing torch"
     micromamba install -y -q -p "$conda_python" -c conda-forge 'pytorch=*=cpu_generic*'
   fi
-  install_nbprof tests/requirements.txt tests/*/requirements.txt
+  python_packages tests/requirements.txt tests/*/requirements.txt
 }
 
+set_up_tests() {
+  run_setup
+  install_nbprof
+}
+
+# Takes a folder, if not the usual one.
 configure_units() {
-  cmake -S . -B "$build/units" -G Ninja --log-level=WARNING -DCMAKE_C_FLAGS="-O1 -g -Werror" \
+  cmake -S . -B "${1:-$build/units}" -G Ninja --log-level=WARNING -DCMAKE_C_FLAGS="-O1 -g -Werror" \
     -DNBPROF_TESTS=ON -DNBPROF_SANITIZE=address,undefined -DPython_EXECUTABLE="$venv/bin/python" >/dev/null
 }
 
