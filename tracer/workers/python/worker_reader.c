@@ -166,13 +166,11 @@ static bool read_stack(nbp_worker_reader *reader, const nbp_worker_python *pytho
     uint32_t frame = 0;
     if (read.is_whole) {
         remember(thread, &read);
-    } else if (read.first == read.end) {
-        return false;
-    } else if (read.first->code->function) {
+    } else if (read.first < read.end && read.first->code->function) {
         /* Its innermost frames still say which line runs. To discard them would count against
          * generators and short calls, which tear most often. */
         frame = reader->log->codes.items[read.first->code->function - 1].last_caller;
-    } else if (!is_last_attempt) {
+    } else if (read.first == read.end || !is_last_attempt) {
         return false;
     }
     if (!frame) {
