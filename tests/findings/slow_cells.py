@@ -98,7 +98,7 @@ if "queue" not in dir():
         for (int i = 0; i < turns; i++) x = x * .9f + 1;
         a[get_global_id(0)] = x; }''').build().spin
     spin.set_scalar_arg_dtypes([None, np.int32])
-    big = np.zeros(8_000_000, np.float32)
+    big = np.ones(32_000_000, np.float32)  # a copy must outlast the wait for a core on a busy machine
     data = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR, hostbuf=big)
     for size in 1, 10_000:
         spin(queue, (size,), None, data, 1).wait()
@@ -280,9 +280,9 @@ ADVISED = {
     "copies in a loop": Case(
         "device",
         OPENCL,
-        "for _ in range(40):\n    cl.enqueue_copy(queue, data, big)  # here\n    spin(queue, (1,), None, data, 1)\nqueue.finish()",
+        "for _ in range(24):\n    cl.enqueue_copy(queue, data, big)  # here\n    spin(queue, (1,), None, data, 1)\nqueue.finish()",
         "keep it there",
-        "cl.enqueue_copy(queue, data, big)\nfor _ in range(40):\n    spin(queue, (1,), None, data, 1)\nqueue.finish()",
+        "cl.enqueue_copy(queue, data, big)\nfor _ in range(24):\n    spin(queue, (1,), None, data, 1)\nqueue.finish()",
     ),
     "a result read in each pass": Case(
         "device",

@@ -108,7 +108,7 @@ static void bytes_that_are_not_utf8_are_saved_as_replacements(void **state) {
 /* Lines and functions have room for every figure, also for one that only the other has. */
 static size_t unused_figures(const nbp_table *table) {
     size_t count = NBP_FIGURE_COUNT;
-    if (table == nbp_table_named("lines")) {
+    if (table->fields == nbp_table_named("lines")->fields) {
         NBP_FIGURES(ON_LINES)
     } else if (table == nbp_table_named("functions")) {
         NBP_FIGURES(ON_FUNCTIONS)

@@ -46,7 +46,9 @@ static bool try_cut(nbp_error *error) {
 
 static bool try_export(nbp_error *error) {
     nbp_text out = {0};
-    const char *view = strstr(format->views, "layers") ? "layers" : format->views;
+    const char *view = strstr(format->views, "layers")      ? "layers"
+                       : strstr(format->views, "functions") ? "functions"
+                                                            : format->views;
     bool done = nbp_export(sample, format->name, view, &out, error);
     nbp_text_free(&out);
     return done;
@@ -90,6 +92,8 @@ static void reading_and_merging(void **state) {
 static void exporting(void **state) {
     (void)state;
     sweep(try_cut);
+    /* The sample is from before --memory, and one export weighs by bytes. */
+    sample->peak_bytes = sample->call_paths.items[0].at_peak_bytes = 1000;
     for (format = nbp_formats; format->name; format++) {
         if (format->write) {
             sweep(try_export);
