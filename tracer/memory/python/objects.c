@@ -23,14 +23,16 @@ static atomic_bool counts_objects;
 /* With pymalloc, frees need no hook, which halves the cost. A sampled object is made too large for
  * pymalloc, so it comes from malloc and goes back through the hook of free. */
 
-static inline bool picks_pooled(size_t size_bytes) {
-    return size_bytes <= NBP_LARGEST_POOLED_BYTES &&
+/* A hook that was left beneath another tool's must not count, since the one on top shares its lane.
+ */
+static inline bool picks_pooled(const wrapper *self, size_t size_bytes) {
+    return size_bytes <= NBP_LARGEST_POOLED_BYTES && self->is_on &&
            nbp_lane_picks(nbp_object_lane(size_bytes), size_bytes);
 }
 
 static __attribute__((noinline)) void *allocate_sample(const wrapper *self, size_t size_bytes) {
     int64_t picked_bytes = nbp_lane_picked_bytes(nbp_object_lane(size_bytes));
-    if (!self->is_on || !picked_bytes || nbp_is_muted()) {
+    if (!picked_bytes || nbp_is_muted()) {
         return self->inner.calloc(self->inner.ctx, 1, size_bytes);
     }
     bool was_muted = nbp_mute();
@@ -42,14 +44,14 @@ static __attribute__((noinline)) void *allocate_sample(const wrapper *self, size
 
 static void *pooled_malloc(void *context, size_t size_bytes) {
     const wrapper *self = context;
-    return picks_pooled(size_bytes) ? allocate_sample(self, size_bytes)
-                                    : self->inner.malloc(self->inner.ctx, size_bytes);
+    return picks_pooled(self, size_bytes) ? allocate_sample(self, size_bytes)
+                                          : self->inner.malloc(self->inner.ctx, size_bytes);
 }
 
 /* Python has checked the product. */
 static void *pooled_calloc(void *context, size_t count, size_t item_bytes) {
     const wrapper *self = context;
-    return picks_pooled(count * item_bytes)
+    return picks_pooled(self, count * item_bytes)
                ? allocate_sample(self, count * item_bytes)
                : self->inner.calloc(self->inner.ctx, count, item_bytes);
 }
@@ -61,7 +63,7 @@ static void *pooled_realloc(void *context, void *old, size_t size_bytes) {
         return self->inner.realloc(self->inner.ctx, old, size_bytes);
     }
     int64_t picked_bytes =
-        picks_pooled(size_bytes) ? nbp_lane_picked_bytes(nbp_object_lane(size_bytes)) : 0;
+        picks_pooled(self, size_bytes) ? nbp_lane_picked_bytes(nbp_object_lane(size_bytes)) : 0;
     bool was_muted = nbp_mute();
     void *block = self->inner.realloc(self->inner.ctx, old, size_bytes);
     void *sample = block && picked_bytes && !was_muted
