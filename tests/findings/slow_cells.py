@@ -25,7 +25,7 @@ class Case:
     advised: str | None = None
     needs_hits: bool = False
     """The advice rests on a count that only the line view has."""
-    may_be_second: bool = False
+    may_come_later: bool = False
     """The cell does other work, which a busy machine can make the slower part."""
 
     enlarge: str = ""
@@ -292,7 +292,7 @@ ADVISED = {
         "read them once after the loop",
         "for step in range(40):\n    time.sleep(pause)\n    spin(queue, (1,), None, loss.data, 4_000_000)\n"
         "latest = loss.get()",
-        may_be_second=True,
+        may_come_later=True,
         enlarge="pause = 0.012",
     ),
     "small launches": Case(

@@ -27,7 +27,8 @@ def test_the_first_finding(shared, name, magic):
     shared.run(f"{magic}\n{case.cell}")
     findings, report = shared.evaluate("[nbprof.last().findings, str(nbprof.last())]")
     assert findings[0]["text"] in report.split("\n")[0]
-    first = findings[case.may_be_second and findings[0]["cause"] != case.cause]
+    of_cause = [each for each in findings if each["cause"] == case.cause]
+    first = (of_cause if case.may_come_later and of_cause else findings)[0]
     assert (first["cause"], first["source"]) == (case.cause, case.culprit), report
     if case.advice is None or (case.needs_hits and magic == "%%profile"):
         assert first["advice"] is None, report

@@ -118,7 +118,7 @@ def test_duckdb_and_its_pool_of_threads(shell):
 
 @pytest.mark.skipif("NBPROF_SANITIZED" in os.environ, reason="the sanitizer's own memory is resident too")
 def test_growth_that_no_hook_explains_is_noted(shell):
-    shell.run("import mmap")
+    shell.run("import gc, mmap\ngc.collect()  # or what earlier tests left may be freed meanwhile")
     cell = "x = mmap.mmap(-1, 80_000_000, mmap.MAP_PRIVATE | 0x4000)  # MAP_NORESERVE\nfor n in range(0, len(x), 4096): x[n] = 1"
     profile = shell.profile("%%line_profile --memory", cell)
     assert profile.memory.peak_bytes < MB
