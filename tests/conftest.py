@@ -1,5 +1,7 @@
 import contextlib
+import re
 import signal
+import time
 
 import psutil
 import pytest
@@ -47,22 +49,32 @@ def kernel(tmp_path):
 
 
 @pytest.fixture
-def other_kernels_paused():
-    """Kernels that tests share are children of this process. One that stirs during a profile here may have called
-    any function, for all that nbprof knows, and each 0 would become None."""
+def children_paused(request):
+    """Earlier tests leave children behind, such as shared kernels. One that stirs during a profile here may have
+    called any function, for all that nbprof knows, and each 0 would become None."""
+    may_reuse_pools = request.path.parent.name in {"layers", "workers"}
     paused = []
-    for child in psutil.Process().children():
+    for child in psutil.Process().children(recursive=True):
         with contextlib.suppress(psutil.NoSuchProcess):
-            if {"nbprof.kernel", "ipykernel_launcher"} & set(child.cmdline()):
+            command = " ".join(child.cmdline())
+            is_kernel = re.search("nbprof.kernel|ipykernel_launcher", command)
+            # multiprocessing's own helpers only wake when they are asked.
+            if is_kernel or not (may_reuse_pools or re.search("forkserver|resource_tracker", command)):
                 child.suspend()
                 paused.append(child)
+    for child in paused:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            # Each thread needs a turn on a core to stop.
+            while any(psutil.Process(thread.id).status() == psutil.STATUS_RUNNING for thread in child.threads()):
+                time.sleep(0.001)
     yield
     for child in paused:
-        child.resume()
+        with contextlib.suppress(psutil.NoSuchProcess):
+            child.resume()
 
 
 @pytest.fixture
-def shell(other_kernels_paused):
+def shell(children_paused):
     """A new IPython shell in this process, with the magics loaded."""
     from support.shell import Shell
 

@@ -17,7 +17,7 @@ def first_finding(kernel, number):
 
 
 def test_a_line_of_an_earlier_cell_by_its_typed_number(watched):
-    defined = watched.number("\n\ndef slow():\n    x = !true\n    time.sleep(0.5)")
+    defined = watched.number("\n\ndef slow():\n    !true\n    time.sleep(0.5)")
     cell = watched.run("\nx = 1\nslow()")
     number = cell.reply["execution_count"]
     assert cell.output_types == [] and watched.evaluate(f"nbprof.cells()[{number}] not in nbprof.history()")

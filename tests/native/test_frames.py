@@ -161,6 +161,11 @@ def test_a_live_report_leaves_the_result_whole(kernel, subject):
     assert row["cpu_ns"] == pytest.approx(180 * MS, rel=0.3)
 
 
-def test_a_cell_too_short_for_a_sample_says_so(native):
-    notes = (native.profile(NATIVE, "pass").notes for _ in range(50))
-    assert any("too briefly" in note for each in notes for note in each)
+def test_a_cell_too_short_for_a_sample_says_so(kernel):
+    """In a new process, since one with many libraries and threads takes long enough to start a profile."""
+
+    def notes():
+        kernel.run(f"{NATIVE}\npass")
+        return kernel.evaluate("__import__('nbprof').last().notes")
+
+    assert any("too briefly" in note for _ in range(50) for note in notes())
