@@ -491,7 +491,7 @@ HIDDEN = {
     ),
     "work sent from a coroutine to a thread": Case(
         "cpu",
-        "def derive():\n    hashlib.pbkdf2_hmac('sha256', b'a', b'b', 500_000)  # here",
+        "def derive():\n    hashlib.pbkdf2_hmac('sha256', b'a', b'b', 2_500_000)  # here",
         "await asyncio.to_thread(derive)",
     ),
     "joblib's threads": Case(

@@ -56,7 +56,10 @@ def test_a_line_that_is_under_way_has_its_time_so_far_and_all_of_it_at_the_end(s
     [early], final = record("time.sleep(0.2); taken.append(snapshot()); time.sleep(0.2)\n", sample=sample)
     for data, slept_ns in (early, 0.2e9), (final, 0.4e9):
         assert slept_ns / 2 < data.rows("lines")[0]["self_ns"] <= data.figures()["wall_ns"] * 1.01
-        assert slept_ns / 2 < sum(row["self_ns"] for row in data.rows("functions")) <= data.figures()["wall_ns"] * 1.01
+        # Threads that pytest or an earlier test started can have rows too.
+        file = data.rows("lines")[0]["file"]
+        own = [row for row in data.rows("functions") if row["file"] == file or row["name"] == "time.sleep"]
+        assert slept_ns / 2 < sum(row["self_ns"] for row in own) <= data.figures()["wall_ns"] * 1.01
     assert final.figures()["wall_ns"] - early.figures()["wall_ns"] >= 0.2e9
 
 
