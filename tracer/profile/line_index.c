@@ -30,6 +30,26 @@ int64_t *nbp_traced_lines_of_frames(const nbp_profile *profile) {
     return traced;
 }
 
+static const nbp_line_row *find_in(const nbp_line_row *rows, size_t count, const char *file,
+                                   int64_t line) {
+    for (size_t at = 0; at < count; at++) {
+        if (rows[at].file == file && rows[at].line == line) {
+            return &rows[at];
+        }
+    }
+    return NULL;
+}
+
+const nbp_line_row *nbp_find_traced_line(const nbp_profile *profile, const char *file,
+                                         int64_t line) {
+    return find_in(profile->lines.items, profile->lines.count, file, line);
+}
+
+const nbp_line_row *nbp_find_line(const nbp_profile *profile, const char *file, int64_t line) {
+    const nbp_line_row *row = nbp_find_traced_line(profile, file, line);
+    return row ? row : find_in(profile->inner_lines.items, profile->inner_lines.count, file, line);
+}
+
 static int by_file_and_line(const void *first, const void *second) {
     const nbp_line_row *a = first, *b = second;
     int order = strcmp(a->file, b->file);

@@ -16,6 +16,12 @@ bool nbp_index_lines(nbp_map *index, const nbp_line_row *rows, size_t count);
  * stack that no worker ran, or NBP_NONE. The caller frees the array. NULL when memory runs out. */
 int64_t *nbp_traced_lines_of_frames(const nbp_profile *profile);
 
+/* The traced row of a line, or NULL. The second falls back on its inner row. `file` is the
+ * profile's own copy. */
+const nbp_line_row *nbp_find_traced_line(const nbp_profile *profile, const char *file,
+                                         int64_t line);
+const nbp_line_row *nbp_find_line(const nbp_profile *profile, const char *file, int64_t line);
+
 /* By file, then by number. */
 void nbp_sort_inner_lines(nbp_profile *profile);
 

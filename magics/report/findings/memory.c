@@ -3,6 +3,7 @@
 #include "magics/report/format/locations.h"
 #include "magics/report/format/units.h"
 #include "magics/report/writers/writer.h"
+#include "tracer/profile/line_index.h"
 
 #include <string.h>
 
@@ -12,13 +13,8 @@ enum {
 };
 
 static int64_t hits_of(const nbp_profile *profile, const char *file, int64_t line) {
-    for (size_t at = 0; at < profile->lines.count; at++) {
-        const nbp_line_row *row = &profile->lines.items[at];
-        if (row->file == file && row->line == line) {
-            return row->hits;
-        }
-    }
-    return NBP_NONE;
+    const nbp_line_row *row = nbp_find_traced_line(profile, file, line);
+    return row ? row->hits : NBP_NONE;
 }
 
 /* A comprehension builds one result, so its rounds are no passes. */

@@ -6,6 +6,7 @@
 #include "magics/report/format/locations.h"
 #include "magics/report/format/units.h"
 #include "magics/report/views/parts.h"
+#include "tracer/profile/line_index.h"
 
 static void add_total(nbp_text *sentence, const nbp_profile *profile, int64_t whole_ns,
                       bool is_running) {
@@ -56,24 +57,13 @@ static void add_lines_share(nbp_text *sentence, const nbp_profile *profile,
     }
 }
 
-static const nbp_line_row *row_in(const nbp_line_row *rows, size_t count,
-                                  const nbp_finding *finding) {
-    for (size_t at = 0; at < count; at++) {
-        if (rows[at].file == finding->file && rows[at].line == finding->line) {
-            return &rows[at];
-        }
-    }
-    return NULL;
-}
-
 /* A wait for a core counts as computing, and would otherwise pass for slow code. */
 static void say_if_starved(nbp_writer *writer, const nbp_profile *profile,
                            const nbp_finding *finding) {
     enum {
         LEAST_NS = 100000000
     };
-    const nbp_line_row *row = row_in(profile->lines.items, profile->lines.count, finding);
-    row = row ? row : row_in(profile->inner_lines.items, profile->inner_lines.count, finding);
+    const nbp_line_row *row = nbp_find_line(profile, finding->file, finding->line);
     int64_t queued_ns = row ? nbp_slices_of(&row->figures).ns[NBP_SLICE_NO_CORE] : 0;
     if (queued_ns > LEAST_NS && queued_ns > row->figures.self_ns / 2) {
         nbp_say(writer, NBP_SAY_FACT,

@@ -48,15 +48,6 @@ static bool sum_lines(view *self) {
     return true;
 }
 
-static const nbp_line_row *find_line(const nbp_line_row *rows, size_t count, const line_sum *sum) {
-    for (size_t at = 0; at < count; at++) {
-        if (rows[at].file == sum->file && rows[at].line == sum->line) {
-            return &rows[at];
-        }
-    }
-    return NULL;
-}
-
 static void set_time(nbp_row *row, nbp_column_id column, int64_t ns) {
     row->values[column] = ns > 0 ? ns : NBP_NONE;
 }
@@ -85,8 +76,7 @@ static void add_functions(view *self, const line_sum *sum) {
 
 static void add_line(view *self, const line_sum *sum) {
     const nbp_profile *profile = self->profile;
-    const nbp_line_row *line = find_line(profile->lines.items, profile->lines.count, sum);
-    line = line ? line : find_line(profile->inner_lines.items, profile->inner_lines.count, sum);
+    const nbp_line_row *line = nbp_find_line(profile, sum->file, sum->line);
     const char *source = nbp_unindented(line ? line->source : NULL);
     nbp_row *row = nbp_sheet_add(&self->sheet, NBP_ROW_SOURCE, *source ? source : "# no source");
     row->values[NBP_COLUMN_LINE] = sum->line;
