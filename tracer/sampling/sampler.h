@@ -5,6 +5,7 @@
 #ifndef NBP_TRACER_SAMPLING_SAMPLER_H
 #define NBP_TRACER_SAMPLING_SAMPLER_H
 
+#include "tracer/recording/clock.h"
 #include "tracer/sampling/pace.h"
 
 #include <stdbool.h>
@@ -55,5 +56,10 @@ bool nbp_sampler_resume(nbp_sampler *sampler);
 
 /* The processor time that all samplers have used so far. Any thread. */
 int64_t nbp_samplers_cpu_ns(void);
+
+/* The process's processor time, without theirs. */
+static inline int64_t nbp_program_cpu_ns(void) {
+    return nbp_process_cpu_ns() - nbp_samplers_cpu_ns();
+}
 
 #endif

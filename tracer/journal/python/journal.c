@@ -40,8 +40,7 @@ static struct {
 } journal = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static nbp_usage_reading read_usage(int64_t now_ns) {
-    return (nbp_usage_reading){now_ns, nbp_process_cpu_ns() - nbp_samplers_cpu_ns(),
-                               nbp_resident_bytes()};
+    return (nbp_usage_reading){now_ns, nbp_program_cpu_ns(), nbp_resident_bytes()};
 }
 
 static void engage(nbp_watched_cell *cell) {

@@ -108,10 +108,6 @@ static long sample(void *state, int64_t Py_UNUSED(weight_ticks)) {
     return 0;
 }
 
-static int64_t program_cpu_ns(void) {
-    return nbp_process_cpu_ns() - nbp_samplers_cpu_ns();
-}
-
 static bool is_sigurg_the_kernels(void) {
     PyObject *signals = PyDict_GetItemString(PyImport_GetModuleDict(), "_signal");
     PyObject *handler = signals ? PyObject_CallMethod(signals, "getsignal", "i", SIGURG) : NULL;
@@ -175,7 +171,7 @@ static void *open_native(nbp_recording *recording) {
 
 static void start(void *state) {
     collector *self = state;
-    self->start_cpu_ns = program_cpu_ns();
+    self->start_cpu_ns = nbp_program_cpu_ns();
     nbp_pace pace = {DRAIN_INTERVAL_NS, .ramp = 4, .rest_per_cost = 4};
     if (self->captures && !(self->recording->native_sampler =
                                 nbp_sampler_start("nbprof-native", pace, sample, self))) {
@@ -189,7 +185,7 @@ static void stop(void *state, int64_t Py_UNUSED(now_ticks)) {
     collector *self = state;
     nbp_sampler_stop(&self->recording->native_sampler);
     nbp_thread_timers_stop(&self->timers);
-    self->end_cpu_ns = program_cpu_ns();
+    self->end_cpu_ns = nbp_program_cpu_ns();
 }
 
 static void flush(void *state) {
@@ -200,7 +196,8 @@ static void flush(void *state) {
 }
 
 static void add_notes(const collector *self, nbp_profile *profile) {
-    int64_t cpu_ns = (self->end_cpu_ns ? self->end_cpu_ns : program_cpu_ns()) - self->start_cpu_ns;
+    int64_t cpu_ns =
+        (self->end_cpu_ns ? self->end_cpu_ns : nbp_program_cpu_ns()) - self->start_cpu_ns;
     int64_t unseen_ns = cpu_ns - self->seen_cpu_ns;
     if (unseen_ns > NOTABLE_UNSEEN_NS && unseen_ns > cpu_ns / 8) {
         nbp_profile_note(profile, "%.0f%% of the processor time has no native frames: %s.",

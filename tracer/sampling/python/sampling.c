@@ -44,10 +44,6 @@ bool nbp_sampling_listen(nbp_sampling *sampling, nbp_sample_listener *hear, void
     return added;
 }
 
-static int64_t program_cpu_ns(void) {
-    return nbp_process_cpu_ns() - nbp_samplers_cpu_ns();
-}
-
 void nbp_sampling_begin(nbp_sampling *sampling, bool has_probes) {
     nbp_survey *survey = &sampling->survey;
     survey->reader = &sampling->reader;
@@ -57,7 +53,7 @@ void nbp_sampling_begin(nbp_sampling *sampling, bool has_probes) {
     nbp_survey_begin(survey, sampling->latest.arena);
     sampling->interpreter = survey->interpreter;
     sampling->newest_state_id = survey->newest_state_id;
-    sampling->cpu_ns = program_cpu_ns();
+    sampling->cpu_ns = nbp_program_cpu_ns();
     sampling->credited_ns = sampling->latest_ns = nbp_monotonic_ns();
     size_t size_bytes;
     const void *runtime = nbp_runtime_state(&size_bytes);
@@ -115,7 +111,7 @@ static void credit_views(nbp_sampling *sampling, int64_t weight_ticks) {
 
 /* Gives the latest sample its time, which ends `part` of the way from it to now. */
 static void credit_latest(nbp_sampling *sampling, int64_t weight_ticks, double part) {
-    int64_t now_ns = nbp_monotonic_ns(), cpu_ns = program_cpu_ns();
+    int64_t now_ns = nbp_monotonic_ns(), cpu_ns = nbp_program_cpu_ns();
     int64_t until_ticks = sampling->latest_ticks + (int64_t)((double)weight_ticks * part);
     int64_t until_ns =
         sampling->latest_ns + (int64_t)((double)(now_ns - sampling->latest_ns) * part);
