@@ -12,9 +12,8 @@ def _connection_file(arguments: list[str]) -> str | None:
         if argument in ("-f", "--f"):
             return following
         if argument.startswith(("-f=", "--f=")):
-            return argument.partition("=")[2].strip(
-                '"'
-            )  # VS Code quotes a path with spaces, although no shell reads it
+            # VS Code quotes a path with spaces, although no shell reads it.
+            return argument.partition("=")[2].strip('"')
     return None
 
 
