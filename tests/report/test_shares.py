@@ -186,6 +186,18 @@ def test_await_has_a_bar_and_a_sum_over_tasks_says_so():
     assert "Await is summed over tasks" in report and "summed" not in str(profile(100, lines=tables["lines"]))
 
 
+def test_a_narrow_terminal_keeps_the_time_in_await():
+    typed = "reply = await fetch(" + "n, " * 20 + ")"
+    recorded = profile(
+        100,
+        lines=lines((typed, 1000, 1, {"await_ns": 99 * MS})),
+        frames=[frame(typed, 1)],
+        moments=moments((0, "await", 100)),
+    )
+    report = render(recorded._data, "text", width=80)
+    assert "A wider terminal shows: Await" in report and "(await 99.0 ms)" in report
+
+
 def test_a_sum_over_two_callers_is_shown_under_neither():
     first, second, inner = "await job(1)", "await job(2)", "    await fetch(n)"
     shown = profile(

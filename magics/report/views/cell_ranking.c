@@ -29,7 +29,7 @@ static int64_t change_of(const nbp_ranked_cell *cell) {
 static void add_finding(nbp_sheet *sheet, const char *marked) {
     nbp_text plain = {0};
     nbp_add_unmarked(&plain, marked);
-    nbp_sheet_add(sheet, NBP_ROW_DETAIL, nbp_text_string(&plain))->indent = 2;
+    nbp_sheet_add(sheet, NBP_ROW_REMARK, nbp_text_string(&plain))->indent = 2;
     sheet->failed |= plain.failed;
     nbp_text_free(&plain);
 }

@@ -212,12 +212,13 @@ static void put_label(nbp_text *out, const nbp_row *row) {
 
 static void put_row_attributes(nbp_text *out, const nbp_sheet *sheet, const nbp_layout *layout,
                                const nbp_row *row) {
-    const char *class = row->tone == NBP_TONE_HOT     ? "hot"
-                        : row->tone == NBP_TONE_COLD  ? "cold"
-                        : row->tone == NBP_TONE_GONE  ? "gone"
-                        : row->kind == NBP_ROW_FOLD   ? "fold"
-                        : row->kind == NBP_ROW_DETAIL ? "detail"
-                                                      : NULL;
+    bool is_lesser = row->kind == NBP_ROW_DETAIL || row->kind == NBP_ROW_REMARK;
+    const char *class = row->tone == NBP_TONE_HOT    ? "hot"
+                        : row->tone == NBP_TONE_COLD ? "cold"
+                        : row->tone == NBP_TONE_GONE ? "gone"
+                        : row->kind == NBP_ROW_FOLD  ? "fold"
+                        : is_lesser                  ? "detail"
+                                                     : NULL;
     if (class) {
         nbp_text_format(out, " class='%s'", class);
     }

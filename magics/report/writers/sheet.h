@@ -14,6 +14,7 @@ typedef enum {
     NBP_ROW_SOURCE,  /* the label is a line of Python */
     NBP_ROW_INNER,   /* a line of Python that ran under the one above */
     NBP_ROW_DETAIL,  /* a lesser row, under the one that it explains */
+    NBP_ROW_REMARK,  /* a sentence about the row above, with no figures; it is wrapped, never cut */
     NBP_ROW_FOLD,    /* stands for rows that are not shown; those that follow it deeper are they */
     NBP_ROW_HEADING, /* a label and its aside alone, which start a group */
 } nbp_row_kind;

@@ -9,6 +9,7 @@ enum {
     GAP = 2,
     LEAST_NAME_COLUMNS = 30, /* figures give way until the labels have this much */
     LEAST_SOURCE_COLUMNS = 45 + NBP_ELLIPSIS_COLUMNS,
+    LEAST_REMARK_COLUMNS = 70, /* it starts further left than the labels to get this much */
     INNER_MARK_COLUMNS = 2,
     FILE_NAME_COLUMNS = 100, /* where there is no terminal to fit; source is left whole */
 };
@@ -125,7 +126,7 @@ static grid measure(const nbp_sheet *sheet, size_t terminal_width) {
     }
     for (size_t at = 0; at < sheet->rows.count; at++) {
         const nbp_row *row = &sheet->rows.items[at];
-        if (!row->is_extra && row->kind != NBP_ROW_HEADING) {
+        if (!row->is_extra && row->kind != NBP_ROW_HEADING && row->kind != NBP_ROW_REMARK) {
             cells.needed_columns = more(cells.needed_columns, needed_by(row, terminal_width));
         }
     }
@@ -250,16 +251,35 @@ static void put_source_and_aside(line *to, const nbp_row *row, size_t margin, si
               left - nbp_fewer(left, GAP));
 }
 
-/* The row's aside, after the words whose column had to go. */
+static void put_remark(line *to, const nbp_row *row, size_t margin) {
+    size_t width = to->writer->request->width;
+    if (width) {
+        margin = nbp_fewer(margin, width - nbp_fewer(width, LEAST_REMARK_COLUMNS));
+    }
+    for (const char *at = row->label; *at; at += strspn(at, " ")) {
+        size_t size = wrap(at, width ? width - margin : 0);
+        to->spaces = margin;
+        put(to, DIM, at, size);
+        end_line(to);
+        at += size;
+    }
+}
+
+/* The row's aside, after the words whose column had to go. Time in await is not in the row's time,
+ * so if its column went too, it joins them: "(await 244 ms)". */
 static nbp_shown aside_of(const nbp_sheet *sheet, const grid *cells, const nbp_row *row) {
-    nbp_formatted why = nbp_sheet_cell(sheet, &cells->layout, row, NBP_COLUMN_WHY);
-    const char *words = cells->widths[NBP_COLUMN_WHY] ? "" : why.text;
+    nbp_formatted why = nbp_sheet_cell(sheet, &cells->layout, row, NBP_COLUMN_WHY), awaited = {0};
     nbp_shown aside;
-    snprintf(aside.text, sizeof aside.text, "%s%s%s%s", *words ? "(" : "", words,
-             !*words       ? ""
-             : *row->aside ? ") "
-                           : ")",
-             row->aside);
+    if (cells->widths[NBP_COLUMN_WHY] || !*why.text) {
+        snprintf(aside.text, sizeof aside.text, "%s", row->aside);
+        return aside;
+    }
+    if (!cells->widths[NBP_COLUMN_AWAIT] &&
+        strcmp(why.text, nbp_slice_table[NBP_SLICE_AWAIT].word) == 0) {
+        awaited = nbp_sheet_cell(sheet, &cells->layout, row, NBP_COLUMN_AWAIT);
+    }
+    snprintf(aside.text, sizeof aside.text, "(%s%s%s)%s%s", why.text, *awaited.text ? " " : "",
+             awaited.text, *row->aside ? " " : "", row->aside);
     return aside;
 }
 
@@ -273,6 +293,10 @@ static void put_row(line *to, const nbp_sheet *sheet, const grid *cells, const n
             put_string(to, DIM, row->aside);
         }
         end_line(to);
+        return;
+    }
+    if (row->kind == NBP_ROW_REMARK) {
+        put_remark(to, row, cells->figure_columns + row->indent);
         return;
     }
     for (nbp_column_id column = 0; column < NBP_COLUMN_COUNT; column++) {
