@@ -87,6 +87,19 @@ def test_a_figure_that_is_drawn_after_the_cell_is_its_output(watched):
     assert watched.evaluate("len(events.callbacks['post_execute'])") == count
 
 
+def test_ipythons_own_hooks_around_a_figure_are_not_its_time(watched):
+    watched.run("""
+events = get_ipython().events
+hooks = [lambda: time.sleep(0.5), lambda: display(time.sleep(0.1)), lambda: time.sleep(0.5)]
+hooks[0].__module__ = hooks[2].__module__ = "IPython.extensions.autoreload"
+""")
+    start_ns = time.monotonic_ns()
+    number = watched.number("for hook in hooks: events.register('post_execute', hook)")
+    all_ns = time.monotonic_ns() - start_ns
+    watched.run("for hook in hooks: events.unregister('post_execute', hook)")
+    assert 0.1e9 <= watched.evaluate(f"nbprof.cells()[{number}].output_ns") <= all_ns - 1e9
+
+
 @pytest.mark.parametrize("code", ["%%line_profile -q\nx = 1", "%profile -q x = 1", "%%capture\n%%profile\nx = 1"])
 def test_the_profile_of_a_magic_is_the_cells(watched, code):
     assert watched.evaluate(f"nbprof.cells()[{watched.number(code)}] is nbprof.last()")
@@ -123,6 +136,15 @@ def test_the_ranking_and_a_cell_that_ran_again(watched):
     assert f"In[{slowest}]" in text.split("\n")[0] or "%profile_cells" in watched.evaluate(f"In[{slowest}]")
     assert "slower" in watched.shown(f"%profile_cells --diff {after}")
     assert "faster" in watched.shown(f"%profile_cells --diff {after} {before}")
+
+
+@pytest.mark.parametrize("width", [40, 80, 120])
+def test_the_ranking_wraps_a_finding_in_a_terminal(watched, width):
+    number = watched.number("time.sleep(0.3 + 0 * len('a line that is named in full'))")
+    rows = watched.evaluate(f"nbprof._results._cells.ranking(100)('text', width={width})").split("\n")
+    finding = watched.evaluate(f"nbprof.cells()[{number}].findings[0].text")
+    assert max(map(len, rows)) <= width and "on line 1" in finding
+    assert finding in " ".join(" ".join(rows).split())
 
 
 @pytest.mark.parametrize("words", ["9999", "-9999", "seven", "1 2 3", "--diff 1", "-l 0"])

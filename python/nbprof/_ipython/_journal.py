@@ -50,7 +50,8 @@ class _Running:
         self.run, self.entry, self.text = run, entry, text
         self.watched, self.watch = spare
         self.stop_ns = self.end_ns = 0  # of the statements, and of showing the result
-        self.failure_ns = self.drawing_ns = 0  # when its traceback began, and its figures
+        self.failure_ns = 0  # when its traceback began
+        self.drawing_ns: list[int] = []  # when its figures began, and ended
         self.start_ns = perf_counter_ns()
 
     def compiled(self, node: object, code: CodeType) -> None:
@@ -58,15 +59,19 @@ class _Running:
         self.watched.awaits(statement[0].lineno if isinstance(statement, list) else 0)
 
     def await_figures(self, callbacks: list[Any]) -> None:
-        """Libraries draw in these. What IPython does before them, such as storing a traceback, is no output."""
+        """Libraries draw in these. IPython's own, such as %autoreload's, are no output."""
 
-        def note_start() -> None:
-            self.drawing_ns = perf_counter_ns()
+        def note_time() -> None:
+            self.drawing_ns.append(perf_counter_ns())
             with suppress(ValueError):
-                callbacks.remove(note_start)
+                callbacks.remove(note_time)
 
-        if not all(str(getattr(each, "__module__", "")).startswith("IPython.") for each in callbacks):
-            callbacks.insert(0, note_start)
+        drawing = [
+            at for at, each in enumerate(callbacks) if not str(getattr(each, "__module__", "")).startswith("IPython.")
+        ]
+        if drawing:
+            callbacks.insert(drawing[-1] + 1, note_time)
+            callbacks.insert(drawing[0], note_time)
 
 
 class Journal:
@@ -210,7 +215,8 @@ class Journal:
         shown_ns = running.failure_ns or end_ns
         stop_ns = running.stop_ns or shown_ns
         entry.wall_ns, entry.result_ns = stop_ns - running.start_ns, shown_ns - stop_ns
-        entry.figures_ns = now_ns - (running.drawing_ns or now_ns)
+        drawing_ns = [*running.drawing_ns, now_ns, now_ns]
+        entry.figures_ns = drawing_ns[1] - drawing_ns[0]
         entry.profile = running.run.profile
         entry.resident = running.watched.end()
         if entry.resident is None:
