@@ -25,9 +25,25 @@ run_fuzz() {
   echo "The fuzzers found nothing."
 }
 
+# Takes `address` or `thread` to run under that sanitizer, then arguments for the driver.
 run_soak() {
-  set_up "" jupyter_client psutil
-  PYTHONPATH=tests python -m soak.driver "$@"
+  local driver=(bash -c 'PYTHONPATH=${PYTHONPATH:+$PYTHONPATH:}tests exec python -m soak.driver "$@"' soak)
+  case ${1:-} in
+    address)
+      set_up_tests
+      configure_units
+      under_sanitizer "$build/units" libasan.so "${driver[@]}" "${@:2}"
+      ;;
+    thread)
+      set_up_tests
+      configure_checked "$build/threads" thread
+      under_sanitizer "$build/threads" libtsan.so "${driver[@]}" "${@:2}"
+      ;;
+    *)
+      set_up "" jupyter_client psutil
+      "${driver[@]}" "$@"
+      ;;
+  esac
 }
 
 # Takes a build folder, its sanitizer's library, then a command. The command's Python imports that folder's

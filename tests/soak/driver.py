@@ -24,7 +24,14 @@ warnings.simplefilter("ignore", DeprecationWarning)  # of a fork beside threads
 KINDS = list(itertools.product(HEADERS, BODIES))
 
 # How much each may grow after the warm-up, over any number of cells. The profiles in nbprof.history() vary in size.
-MOST_GROWTH = {"resident_kib": 4096, "python_blocks": 5000, "descriptors": 0, "threads": 0, "timers": 0}
+MOST_GROWTH = {
+    "resident_kib": 4096,
+    "allocated_kib": 4096,
+    "python_blocks": 5000,
+    "descriptors": 0,
+    "threads": 0,
+    "timers": 0,
+}
 
 
 class Soak:
@@ -138,7 +145,7 @@ def soak(cell_count, interrupt_count, seed, rounds=10):
 
 
 def overgrown(first, last):
-    return {name: last[name] - first[name] for name, most in MOST_GROWTH.items() if last[name] - first[name] > most}
+    return {name: last[name] - first[name] for name in first if last[name] - first[name] > MOST_GROWTH[name]}
 
 
 def main():

@@ -92,6 +92,17 @@ def forget_history(shell):
             del names[name]
 
 
+def memory(process):
+    """A sanitizer keeps each call stack and thread that it has seen, so resident memory grows under one without a leak.
+
+    It counts the bytes in use exactly, though, and Python's objects are then among them.
+    """
+    if allocated_bytes := getattr(libc, "__sanitizer_get_current_allocated_bytes", None):
+        allocated_bytes.restype = ctypes.c_size_t
+        return {"allocated_kib": allocated_bytes() >> 10}
+    return {"resident_kib": process.memory_info().rss >> 10, "python_blocks": sys.getallocatedblocks()}
+
+
 def holdings():
     """What the process holds, once the cells' own threads and children have ended."""
     for thread in threading.enumerate():
@@ -111,9 +122,7 @@ def holdings():
     gc.collect()
     getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
     process = psutil.Process()
-    return {
-        "resident_kib": process.memory_info().rss >> 10,
-        "python_blocks": sys.getallocatedblocks(),
+    return memory(process) | {
         "descriptors": process.num_fds(),
         "threads": process.num_threads(),
         "timers": count_timers(),
