@@ -116,6 +116,13 @@ def test_restart_forgets_variables_and_keeps_history(start):
     assert kernel.ask("shell", "history_request", hist_access_type="search", pattern="*the restart'")["history"]
 
 
+def test_a_fork_does_not_wait_for_the_next_batch_of_history(start):
+    kernel = start()
+    kernel.run("import os, time\nget_ipython().history_manager._next_write = time.monotonic() + 3600")
+    kernel.run("get_ipython().history_manager._next_write = time.monotonic() + 3600")
+    assert kernel.run("time.sleep(0.1)\nprint(os.waitpid(os.fork() or os._exit(0), 0)[1])").text() == "0\n"
+
+
 def test_exit(start):
     kernel = start()
     assert kernel.run("exit(keep_kernel=True)").reply["payload"] == [{"source": "ask_exit", "keepkernel": True}]

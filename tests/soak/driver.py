@@ -118,6 +118,8 @@ class Soak:
 
     def holdings(self):
         """After the same cells each time, which push the others out of nbprof.history()."""
+        # An interrupt during a fork can leave IPython's history without its thread until the next fork.
+        self.run_whole(NO_MAGIC, "fork")
         for _ in range(10):
             self.run_whole(HEADERS[0], "small")
         time.sleep(0.2)  # ZeroMQ closes a visitor's connections on its own thread

@@ -1,6 +1,9 @@
 """IPython's history, saved in batches when cells come quickly."""
 
+import contextlib
 import functools
+import os
+import queue
 import time
 from typing import Any
 
@@ -9,6 +12,11 @@ from IPython.core.history import HistoryManager
 from nbprof.kernel import _wire
 
 _PAUSE_SECONDS = 0.05
+
+# IPython waits for the saving thread before each fork, so a fork ends that thread's pause.
+# Such hooks run from the last registered to the first, and so this one runs before IPython's.
+_forks: queue.SimpleQueue[None] = queue.SimpleQueue()
+os.register_at_fork(before=lambda: _forks.put(None) if _forks.empty() else None)
 
 
 class BatchedHistory(HistoryManager):
@@ -19,7 +27,8 @@ class BatchedHistory(HistoryManager):
 
     def writeout_cache(self, conn: Any = None) -> None:
         if conn is not None:  # the saving thread's own connection; readers pass none
-            time.sleep(max(self._next_write - time.monotonic(), 0))
+            with contextlib.suppress(queue.Empty):
+                _forks.get(timeout=max(self._next_write - time.monotonic(), 0))
         super().writeout_cache(conn)
         self._next_write = time.monotonic() + _PAUSE_SECONDS
 
