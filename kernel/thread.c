@@ -1,16 +1,13 @@
 #include "kernel/thread.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <string.h>
 #include <time.h>
 
+#include "base/pthreads.h"
+
 bool nbp_thread_start(nbp_thread *thread, void *(*run)(void *), void *argument, nbp_error *error) {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(&thread->id, NULL, run, argument);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int failure = nbp_pthread_create(&thread->id, run, argument);
     thread->running = !failure;
     return !failure ||
            nbp_fail(error, NBP_ERROR_SYSTEM, "cannot start a thread: %s", strerror(failure));

@@ -4,11 +4,7 @@
 #ifndef NBP_TRACER_RECORDING_BACKGROUND_H
 #define NBP_TRACER_RECORDING_BACKGROUND_H
 
-#include <pthread.h>
-#include <stdbool.h>
-#include <stdint.h>
-
-#define NBP_WHEN_WOKEN INT64_MAX
+#include "base/pthreads.h"
 
 /* Returns the time of the next turn, on CLOCK_MONOTONIC, or NBP_WHEN_WOKEN. */
 typedef int64_t nbp_turn_function(void *context);
@@ -44,9 +40,5 @@ void nbp_backgrounds_resume(void);
 
 /* In a forked child. It takes no lock. */
 void nbp_backgrounds_after_fork(void);
-
-/* Conditions whose timeouts are on CLOCK_MONOTONIC. The wait returns false once the time is up. */
-void nbp_condition_init(pthread_cond_t *condition);
-bool nbp_condition_wait(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t until_ns);
 
 #endif

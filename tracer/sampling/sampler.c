@@ -2,13 +2,9 @@
 
 #include "base/shortage.h"
 #include "tracer/linux/cpu.h"
-#include "tracer/linux/thread_status.h"
-#include "tracer/recording/background.h"
 #include "tracer/recording/clock.h"
+#include "tracer/recording/sleeper.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdlib.h>
 
 enum {
@@ -17,16 +13,11 @@ enum {
      * that thread blocks, which is worse than reading it from another core. */
     LATE_NS = 500000,
     MOST_LATE_SAMPLES = 8,
-    MOST_EXIT_NS = 50000000,
 };
 
 struct nbp_sampler {
-    pthread_t thread;
-    pthread_mutex_t lock;
-    pthread_cond_t stop_asked;
-    bool stopping, has_thread;
+    nbp_sleeper sleeper;
     const char *name;
-    long thread_id;
     nbp_sample_series series;
 };
 
@@ -48,18 +39,6 @@ static void follow(nbp_follower *state, long thread_id, bool was_late) {
         nbp_cpu_follow(thread_id);
         state->thread_id = thread_id;
     }
-}
-
-/* Returns false when asked to stop. */
-static bool sleep_until(nbp_sampler *sampler, int64_t wake_ns) {
-    struct timespec wake = {wake_ns / 1000000000, wake_ns % 1000000000};
-    pthread_mutex_lock(&sampler->lock);
-    while (!sampler->stopping &&
-           pthread_cond_timedwait(&sampler->stop_asked, &sampler->lock, &wake) == 0) {
-    }
-    bool stopping = sampler->stopping;
-    pthread_mutex_unlock(&sampler->lock);
-    return !stopping;
 }
 
 nbp_sample_series nbp_series_begin(nbp_pace pace, nbp_sample_function *sample, void *context,
@@ -90,16 +69,14 @@ int64_t nbp_series_take(nbp_sample_series *series, int64_t due_ns) {
     return nbp_monotonic_ns() + rest_ns * (75 + rand_r(&series->seed) % 51) / 100;
 }
 
-static void *run(void *argument) {
-    nbp_sampler *sampler = argument;
+static void run(void *context) {
+    nbp_sampler *sampler = context;
     nbp_cpu_wake_promptly(sampler->name);
-    sampler->thread_id = nbp_cpu_thread_id();
     sampler->series.follower = (nbp_follower){0};
     sampler->series.used_ns = 0;
-    for (int64_t wake_ns = nbp_monotonic_ns(); sleep_until(sampler, wake_ns);) {
+    for (int64_t wake_ns = nbp_monotonic_ns(); nbp_sleeper_sleep(&sampler->sleeper, wake_ns);) {
         wake_ns = nbp_series_take(&sampler->series, wake_ns);
     }
-    return NULL;
 }
 
 nbp_sampler *nbp_sampler_start(const char *name, nbp_pace pace, nbp_sample_function *sample,
@@ -109,10 +86,9 @@ nbp_sampler *nbp_sampler_start(const char *name, nbp_pace pace, nbp_sample_funct
         return NULL;
     }
     *sampler = (nbp_sampler){
-        .lock = PTHREAD_MUTEX_INITIALIZER,
         .name = name,
         .series = nbp_series_begin(pace, sample, context, nbp_monotonic_ns(), nbp_ticks())};
-    nbp_condition_init(&sampler->stop_asked);
+    nbp_sleeper_init(&sampler->sleeper, run, sampler);
     if (!nbp_sampler_resume(sampler)) {
         nbp_sampler_stop(&sampler);
     }
@@ -120,39 +96,12 @@ nbp_sampler *nbp_sampler_start(const char *name, nbp_pace pace, nbp_sample_funct
 }
 
 bool nbp_sampler_resume(nbp_sampler *sampler) {
-    if (!sampler || sampler->has_thread) {
-        return true;
-    }
-    sampler->stopping = false;
-    /* The program's signals must reach the program's threads. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    sampler->has_thread = pthread_create(&sampler->thread, NULL, run, sampler) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return sampler->has_thread;
-}
-
-/* Returns whether there was a thread. */
-static bool end_thread(nbp_sampler *sampler) {
-    if (!sampler || !sampler->has_thread) {
-        return false;
-    }
-    pthread_mutex_lock(&sampler->lock);
-    sampler->stopping = true;
-    pthread_cond_signal(&sampler->stop_asked);
-    pthread_mutex_unlock(&sampler->lock);
-    pthread_join(sampler->thread, NULL);
-    sampler->has_thread = false;
-    return true;
+    return !sampler || nbp_sleeper_start(&sampler->sleeper);
 }
 
 void nbp_sampler_pause(nbp_sampler *sampler) {
-    if (end_thread(sampler)) {
-        int64_t limit_ns = nbp_monotonic_ns() + MOST_EXIT_NS;
-        while (nbp_thread_status_cpu_ns(sampler->thread_id) >= 0 && nbp_monotonic_ns() < limit_ns) {
-            sched_yield();
-        }
+    if (sampler) {
+        nbp_sleeper_end_fully(&sampler->sleeper);
     }
 }
 
@@ -161,9 +110,9 @@ int64_t nbp_samplers_cpu_ns(void) {
 }
 
 void nbp_sampler_stop(nbp_sampler **owner) {
-    end_thread(*owner);
     if (*owner) {
-        pthread_cond_destroy(&(*owner)->stop_asked);
+        nbp_sleeper_end(&(*owner)->sleeper);
+        nbp_sleeper_free(&(*owner)->sleeper);
     }
     nbp_sampler_forget(owner);
 }

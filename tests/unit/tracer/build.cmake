@@ -1,2 +1,2 @@
 nbprof_unit_tests(${CMAKE_CURRENT_LIST_DIR} nbprof_plain)
-nbprof_threaded_tests(tracer_test_sampler)
+nbprof_threaded_tests(tracer_test_sampler tracer_test_sleeper)

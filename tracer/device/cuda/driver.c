@@ -1,10 +1,9 @@
 #include "tracer/device/cuda/driver.h"
 
+#include "base/pthreads.h"
 #include "tracer/device/ledger.h"
 #include "tracer/device/pause.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -70,23 +69,13 @@ static void *synchronize(void *argument) {
     return NULL;
 }
 
-/* The program's signals must reach the program's threads. */
-static bool start_waiting(pthread_t *thread, context_wait *wait) {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(thread, NULL, synchronize, wait);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return !failure;
-}
-
 bool nbp_cuda_await_context(const nbp_cuda_driver *driver, void *context, nbp_error *error) {
     pthread_t thread;
     context_wait *wait = malloc(sizeof *wait);
     if (wait) {
         *wait = (context_wait){.driver = driver, .context = context};
     }
-    if (!wait || !start_waiting(&thread, wait)) {
+    if (!wait || nbp_pthread_create(&thread, synchronize, wait) != 0) {
         nbp_error_set(error, NBP_ERROR_SYSTEM, "no thread could be started for it");
         free(wait);
         return true;
