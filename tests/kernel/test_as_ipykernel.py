@@ -11,6 +11,7 @@ LOADED = "sorted({'ipykernel', 'jupyter_client', 'tornado', 'zmq'} & set(sys.mod
 def test_ipykernel_seems_imported_and_loads_only_when_it_is_used(start):
     kernel = start()
     kernel.run("import argparse, sys; argparse.ArgumentParser().parse_args([] if 'ipykernel' in sys.modules else None)")
+    kernel.run("argparse.ArgumentParser().parse_args([] if sys.argv[0].endswith('ipykernel_launcher.py') else None)")
     kernel.run("import ipykernel, ipywidgets; assert not hasattr(ipykernel, '__warningregistry__')")
     assert kernel.evaluate("ipykernel.__version__") == importlib.metadata.version("ipykernel")
     assert kernel.evaluate(LOADED) == ["ipykernel"]

@@ -48,6 +48,12 @@ def _import_lazily() -> None:
     sys.modules["ipykernel"] = package
 
 
+def _name_its_launcher() -> None:
+    """Other scripts know a notebook by `"ipykernel" in sys.argv[0]`."""
+    if (spec := importlib.util.find_spec("ipykernel_launcher")) and spec.origin:
+        sys.argv[0] = spec.origin
+
+
 def _let_wurlitzer_forward(module: Any) -> None:
     """It refuses to forward descriptor 1 to a sys.stdout that has the same number. Here that is harmless."""
     refusing = module.sys_pipes
@@ -65,6 +71,7 @@ def _let_wurlitzer_forward(module: Any) -> None:
 def stand_in_for_it(application: Any) -> None:
     kernel = application.kernel
     _import_lazily()
+    _name_its_launcher()
     # tqdm looks for this module among those that are imported.
     stand_in = types.ModuleType(_SHELL_MODULE)
     vars(stand_in).update(ZMQInteractiveShell=type(kernel.shell), __getattr__=_real_shell_attribute)
