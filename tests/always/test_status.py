@@ -49,6 +49,7 @@ def test_a_kill_a_crash_and_the_endings_that_say_nothing(start):
     assert start().run("1").text("stderr") == ""  # it has another connection file
     kernel.restart(now=True)
     assert kernel.run("1", store_history=False).text("stderr") == ""
+    kernel.restart(now=False)  # as for "Restart and Run All"
     said = kernel.run("1").text("stderr")
     assert "was killed or crashed" in said and "memory and" not in said and "In[2], line 1: grow()" in said
     assert re.search(r"grew under:\n.* MB  In\[1\], line [45]", said) and kernel.run("2").text("stderr") == ""
@@ -110,6 +111,12 @@ def test_a_folder_that_cannot_be_written(start, tmp_path):
     kernel = start(JUPYTER_RUNTIME_DIR=str(tmp_path / "file/runtime"))
     assert kernel.run("import nbprof, time; time.sleep(0.1)").output_types == []
     assert kernel.evaluate("list(nbprof.cells())") == [1] and len(kernel.log) == 1
+
+
+def test_status_names_the_folder_in_which_it_found_nothing(start):
+    kernel = start()
+    kernel.records[0].unlink()
+    assert kernel.status().startswith(f"No running kernel has a record in {kernel.runtime}.")
 
 
 def test_a_forbidden_sampler_turns_it_off(start):

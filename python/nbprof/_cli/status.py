@@ -26,7 +26,10 @@ def _status(_: argparse.Namespace) -> None:
         elif status["cells"]:
             words = _wording.killed(status, was_out_of_memory=_record.was_out_of_memory(found))
             killed.append((status["written_ns"], words))
-    parts = [words for _, words in sorted(running)] or ["No kernel that samples its cells is running."]
+    parts = [words for _, words in sorted(running)] or [
+        f"No running kernel has a record in {_record.folder()}.\n"
+        "A kernel has none if it does not sample its cells, or if that folder is full or read-only."
+    ]
     parts += [words for _, words in sorted(killed, reverse=True)[:_MOST_KILLED]]
     if elsewhere:
         parts.append(f"Records from another machine or container, or from before a reboot, are left out: {elsewhere}.")

@@ -11,7 +11,7 @@ from traitlets.config import Configurable
 from nbprof._ipython._cell_run import Upcoming
 
 if TYPE_CHECKING:
-    from nbprof._status._record import Kernel, Status
+    from nbprof._status._record import Found, Kernel
 
 
 class NBProf(Configurable):
@@ -31,7 +31,7 @@ class AlwaysOn:
     def __init__(self, shell: Any, upcoming: Upcoming, undo: ExitStack) -> None:
         self._shell, self._upcoming = shell, upcoming
         self._kernel: Kernel | None = None
-        self._killed: Status | None = None
+        self._killed: Found | None = None
         shell.register_magic_function(self.profile_cells, "line", "profile_cells")
         undo.callback(shell.magics_manager.magics["line"].pop, "profile_cells", None)
         undo.callback(self.turn_off)
@@ -64,10 +64,12 @@ class AlwaysOn:
 
     def _tell_of_kill(self, info: Any = None) -> None:
         """In the first cell of the user's own. Front ends run others, whose output nobody sees."""
-        if self._killed and getattr(info, "store_history", True):
-            from nbprof._status import _wording
+        found = self._killed
+        if found and (status := found.status) and self._kernel and getattr(info, "store_history", True):
+            from nbprof._status import _record, _wording
 
-            status, self._killed = self._killed, None
+            self._killed = None
+            _record.mark_as_told(found, self._kernel)
             self._shell.events.unregister("pre_run_cell", self._tell_of_kill)
             words = _wording.killed(status, was_out_of_memory=status["was_out_of_memory"], is_last_kernel=True)
             print(f"nbprof: {words}", file=sys.stderr)

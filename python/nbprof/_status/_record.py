@@ -22,7 +22,8 @@ _SHAPE = {
 }
 
 Status = dict[str, Any]
-"""A record's content, as `_SHAPE` has it. One that a later kernel has taken over also has "was_out_of_memory"."""
+"""A record's content, as `_SHAPE` has it. One that a later kernel has taken over also has "was_out_of_memory",
+and "was_told" once that kernel has printed it."""
 
 
 class Kernel(NamedTuple):
@@ -159,13 +160,18 @@ def _remove_at_exit(path: str, kernel: Kernel | None) -> None:
         kernel.remove_at_shutdown(path)
 
 
-def _take_over(found: Found, status: Status, kernel: Kernel) -> Status:
-    """The record stays for `nbprof status` while this kernel lives. The cgroup's count may rise again meanwhile."""
-    status["was_out_of_memory"] = was_out_of_memory(found)
+def _amend(found: Found, **fields: bool) -> None:
+    if found.status:
+        found.status.update(fields)
+        with contextlib.suppress(OSError), open(found.path, "r+", encoding="utf-8") as file:
+            json.dump(found.status, file, separators=(",", ":"))
+            file.truncate()
+
+
+def mark_as_told(found: Found, kernel: Kernel) -> None:
+    """The record then stays for `nbprof status` while this kernel lives. Until then, it outlives any restart."""
+    _amend(found, was_told=True)
     _remove_at_exit(found.path, kernel)
-    with contextlib.suppress(OSError), open(found.path, "w", encoding="utf-8") as file:
-        json.dump(status, file)
-    return status
 
 
 def was_out_of_memory(found: Found) -> bool:
@@ -175,8 +181,8 @@ def was_out_of_memory(found: Found) -> bool:
     return bool(0 <= status["oom_kills"] < oom_kills(status["oom_counter"]))
 
 
-def clear_leftovers(kernel: Kernel | None) -> Status | None:
-    """Returns the status of the kernel that this one replaces, if that was killed in a cell and nobody was told."""
+def clear_leftovers(kernel: Kernel | None) -> Found | None:
+    """Returns the record of the kernel that this one replaces, if that was killed in a cell and nobody was told."""
     stem, killed = _stem(kernel), None
     for found in sorted(find(), key=lambda each: -each.age_seconds):
         status, is_ours = found.status, kernel is not None and found.path.startswith(stem)
@@ -186,8 +192,12 @@ def clear_leftovers(kernel: Kernel | None) -> Status | None:
             continue
         if kernel and is_ours and not status:
             kernel.log(f"the last kernel's status record is damaged, and was removed: {found.path}")
-        if kernel and is_ours and status and status["cells"] and "was_out_of_memory" not in status:
-            killed = _take_over(found, status, kernel)
+        if kernel and is_ours and status and status["cells"] and "was_told" not in status:
+            if killed:
+                _remove(killed.path)
+            # The cgroup's count may rise again, for another process.
+            _amend(found, was_out_of_memory=was_out_of_memory(found))
+            killed = found
         elif is_ours or found.age_seconds > _KEPT_SECONDS or (status and found.is_here and not status["cells"]):
             _remove(found.path)
     return killed
