@@ -96,9 +96,9 @@ static void render_cells(PyObject *given, const nbp_report_request *request, nbp
     bool ok = cells || PyErr_NoMemory();
     for (size_t at = 0; ok && at < ranking.count; at++) {
         nbp_ranked_cell *cell = &cells[at];
-        ok = PyArg_Parse(PyList_GET_ITEM(rows, at), "(LsO&LLL)", &cell->number, &cell->title,
-                         nbp_profile_from_python, &cell->profile, &cell->resident_change_bytes,
-                         &cell->earlier_number, &cell->earlier_ns);
+        ok = PyArg_Parse(PyList_GET_ITEM(rows, at), "(LssO&LLL)", &cell->number, &cell->title,
+                         &cell->ending, nbp_profile_from_python, &cell->profile,
+                         &cell->resident_change_bytes, &cell->earlier_number, &cell->earlier_ns);
     }
     ranking.cells = cells;
     if (ok) {

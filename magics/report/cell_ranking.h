@@ -7,9 +7,11 @@
 typedef struct {
     int64_t number;
     const char *title;
+    const char *ending; /* "failed" or "interrupted"; empty for a cell that ran to its end */
     const nbp_profile *profile;
-    int64_t resident_change_bytes;      /* 0 where it is not known */
-    int64_t earlier_number, earlier_ns; /* of its run before this one; otherwise NBP_NONE */
+    int64_t resident_change_bytes; /* 0 where it is not known */
+    int64_t earlier_number;        /* of its run before this one; otherwise NBP_NONE */
+    int64_t earlier_ns;            /* NBP_NONE unless both ran to their ends */
 } nbp_ranked_cell;
 
 typedef struct {

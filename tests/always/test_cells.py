@@ -138,6 +138,26 @@ def test_the_ranking_and_a_cell_that_ran_again(watched):
     assert "faster" in watched.shown(f"%profile_cells --diff {after} {before}")
 
 
+@pytest.mark.parametrize("magic", ["", "%%line_profile -q\n"])
+@pytest.mark.parametrize(
+    ("error", "mark", "cause"),
+    [("KeyError", "failed", "failed with KeyError"), ("KeyboardInterrupt", "interrupted", "was interrupted")],
+)
+def test_a_run_that_was_cut_short_is_no_speed_up(watched, magic, error, mark, cause):
+    code = f"{magic}if fails: raise {error}\ntime.sleep(0.2)"
+    numbers = []
+    for fails in False, True, False:
+        watched.run(f"fails = {fails}")
+        numbers.append(watched.attempt(code).reply["execution_count"])
+    whole, cut, again = numbers
+    rows = watched.shown("%profile_cells -l 1000").split("\n")
+    [cut_row], [again_row] = ([row for row in rows if f"  In[{number}]  " in row] for number in (cut, again))
+    assert cut_row.endswith(mark) and "faster" not in cut_row and again_row.endswith(f"was In[{whole}]")
+    assert f"The run after is partial: In[{cut}] {cause}." in watched.shown(f"%profile_cells --diff {cut}")
+    assert "The run before is partial" in watched.shown(f"%profile_cells --diff {cut} {again}")
+    assert "partial" not in watched.shown(f"%profile_cells --diff {again}")
+
+
 @pytest.mark.parametrize("width", [40, 80, 120])
 def test_the_ranking_wraps_a_finding_in_a_terminal(watched, width):
     number = watched.number("time.sleep(0.3 + 0 * len('a line that is named in full'))")

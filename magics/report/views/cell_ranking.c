@@ -84,7 +84,9 @@ static void add_cell(nbp_sheet *sheet, const nbp_ranked_cell *cell, const nbp_to
     row->values[NBP_COLUMN_RESIDENT_CHANGE] = cell->resident_change_bytes;
     row->values[NBP_COLUMN_CHANGE] = change_of(cell);
     nbp_fill_share(row, sheet, time_of(cell->profile), &slices);
-    if (cell->earlier_number != NBP_NONE) {
+    if (*cell->ending) {
+        row->aside = nbp_sheet_keep(sheet, cell->ending);
+    } else if (cell->earlier_number != NBP_NONE) {
         snprintf(label.text, sizeof label.text, "was In[%" PRId64 "]", cell->earlier_number);
         row->aside = nbp_sheet_keep(sheet, label.text);
     }
@@ -123,7 +125,7 @@ static void say_footnotes(nbp_writer *writer, const nbp_cell_ranking *ranking) {
                 ranking->cells[0].number);
     }
     for (size_t at = 0; at < ranking->count; at++) {
-        if (ranking->cells[at].earlier_number != NBP_NONE) {
+        if (ranking->cells[at].earlier_ns != NBP_NONE) {
             nbp_say(
                 writer, NBP_SAY_FOOTNOTE,
                 NBP_CODE("%%profile_cells --diff %" PRId64) " compares one with its earlier run.",

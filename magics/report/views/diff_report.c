@@ -14,6 +14,7 @@
 enum {
     SHORT_CELL_LINES = 50,
     USUAL_ROWS = 12,
+    CAUSE_COLUMNS = 200,
 };
 
 static const struct {
@@ -287,6 +288,19 @@ static void say_verdict(nbp_writer *writer, const nbp_diff *diff) {
     nbp_say_text(writer, NBP_SAY_LEAD, &sentences);
 }
 
+/* A run that was cut short looks faster. Its profile has a note with these words: docs/files.md. */
+static void say_if_partial(nbp_writer *writer, const nbp_profile *profile, const char *which) {
+    static const char words[] = "This profile is partial: ";
+    for (size_t at = 0; at < profile->notes.count; at++) {
+        const char *found = strstr(profile->notes.items[at], words);
+        if (found) {
+            nbp_say(writer, NBP_SAY_FACT, NBP_STRONG("The run %s is partial") ": %s", which,
+                    nbp_show(found + strlen(words), CAUSE_COLUMNS).text);
+            return;
+        }
+    }
+}
+
 static void say_peaks(nbp_writer *writer, const nbp_change *peak) {
     if (peak->before >= 0 && peak->after >= 0) {
         double ratio = (double)nbp_larger(peak->after, 1) / (double)nbp_larger(peak->before, 1);
@@ -326,6 +340,8 @@ static void write_diff(nbp_writer *writer, const void *subject) {
     const nbp_diff *diff = subject;
     nbp_report_view view = writer->request->view;
     say_verdict(writer, diff);
+    say_if_partial(writer, diff->before, "before");
+    say_if_partial(writer, diff->after, "after");
     say_peaks(writer, &diff->peak);
     for (nbp_diff_table table = 0; table < NBP_DIFF_TABLE_COUNT; table++) {
         if (view == NBP_SHOW_ALL || view == tables[table].view) {

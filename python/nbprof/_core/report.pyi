@@ -29,7 +29,7 @@ def render(
     before: Data | None = None,
     noise: float = ...,
     said: str = "",
-    cells: tuple[list[tuple[int, str, Data, int, int, int]], int, int, int, int] = ...,
+    cells: tuple[list[tuple[int, str, str, Data, int, int, int]], int, int, int, int] = ...,
 ) -> str:
     """With `cells`, which follows magics/report/cell_ranking.h, it renders those and not `data`."""
 

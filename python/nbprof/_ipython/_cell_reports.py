@@ -28,7 +28,7 @@ def _compare(before: Entry | None, after: Entry) -> None:
     if before is None:
         raise UsageError(f"In[{after.number}] has no earlier run. Name both cells, as in %profile_cells --diff 3 7.")
     try:
-        _report.show_with(Diff(_cells.profile_of(before), _cells.profile_of(after))._render)
+        _report.show_with(Diff(_cells.for_comparison(before), _cells.for_comparison(after))._render)
     except ValueError as error:
         raise UsageError(str(error)) from None
 

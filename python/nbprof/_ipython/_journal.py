@@ -36,6 +36,7 @@ class _Running:
         "end_ns",
         "entry",
         "failure_ns",
+        "result",
         "run",
         "start_ns",
         "stop_ns",
@@ -45,9 +46,9 @@ class _Running:
     )
 
     def __init__(
-        self, run: CellRun, entry: Entry, text: _cell_texts.CellText, spare: tuple[WatchedCell, Watch]
+        self, run: CellRun, result: Any, entry: Entry, text: _cell_texts.CellText, spare: tuple[WatchedCell, Watch]
     ) -> None:
-        self.run, self.entry, self.text = run, entry, text
+        self.run, self.result, self.entry, self.text = run, result, entry, text
         self.watched, self.watch = spare
         self.stop_ns = self.end_ns = 0  # of the statements, and of showing the result
         self.failure_ns = 0  # when its traceback began
@@ -133,15 +134,16 @@ class Journal:
             if run.outer:
                 self._share_body(run, python)
             elif result is not None and result.info.store_history and _native.is_open():
-                self._begin(run, python, result.info, result.execution_count)
+                self._begin(run, python, result)
         except (MemoryError, RecursionError):
             pass  # this cell goes without
         except Exception as error:
             self._give_up(error)
 
-    def _begin(self, run: CellRun, python: str, info: Any, number: int) -> None:
+    def _begin(self, run: CellRun, python: str, result: Any) -> None:
         if self._running:
             self._end()  # of a cell whose caller skipped IPython's last event
+        info, number = result.info, result.execution_count
         typed, timed_lines_above = info.raw_cell, 0
         if python.startswith(typed) and len(python) <= len(typed) + 1 and typed.isascii():
             text = run.file, typed, number, b""
@@ -152,7 +154,7 @@ class Journal:
         spare, self._spare = None if awaits else self._spare, None
         entry = Entry(number, run.file, typed, getattr(info, "cell_id", None), time_ns())
         # Listed first, so that it ends even if an interrupt comes right after its start.
-        running = self._running[get_ident()] = _Running(run, entry, text, spare or self._new_spare())
+        running = self._running[get_ident()] = _Running(run, result, entry, text, spare or self._new_spare())
         if not running.watched.begin(text, timed_lines_above):
             running.watched, running.watch = self._new_spare()
             running.start_ns = perf_counter_ns()
@@ -218,6 +220,8 @@ class Journal:
         drawing_ns = [*running.drawing_ns, now_ns, now_ns]
         entry.figures_ns = drawing_ns[1] - drawing_ns[0]
         entry.profile = running.run.profile
+        if (error := running.result.error_in_exec) is not None:
+            entry.error = type(error).__name__
         entry.resident = running.watched.end()
         if entry.resident is None:
             self._spare = running.watched, running.watch

@@ -37,7 +37,7 @@ def _call(save: Save, note: str) -> None:
 
 def _save_all(cause: str) -> None:
     for save in _own_saves():
-        _call(save, f"The process was ended by {cause}. This is what was recorded until then.")
+        _call(save, f"This profile is partial: the process was ended by {cause}.")
 
 
 @atexit.register
@@ -45,5 +45,5 @@ def _save_unfinished() -> None:
     """As for a `with` block in a daemon thread, or in a generator that was never run to its end."""
     for save in _own_saves():
         if _saves.get(save, (0, False))[1]:
-            _call(save, "The program ended before the profile did. This is what was recorded until then.")
+            _call(save, "This profile is partial: the program ended before the profile did.")
             release(save)

@@ -6,7 +6,7 @@ if TYPE_CHECKING:
     from nbprof._results._profile import Profile
 
 _MOST_BYTES = 7_000_000
-_ENTRY_BYTES = 420  # an entry's objects, without its text and its profile
+_ENTRY_BYTES = 430  # an entry's objects, without its text and its profile
 _LATEST_KEPT = 20
 _LONGEST_TEXT = 200_000  # a few cells of pasted data would push out all the others
 
@@ -15,8 +15,8 @@ class Entry:
     """One cell. Its Profile is only made when someone asks for it."""
 
     __slots__ = (
-        *("cell_id", "figures_ns", "file", "last_line", "number", "packed", "profile", "resident", "result_ns"),
-        *("size_bytes", "start_unix_ns", "text", "wall_ns"),
+        *("cell_id", "error", "figures_ns", "file", "last_line", "number", "packed", "profile", "resident"),
+        *("result_ns", "size_bytes", "start_unix_ns", "text", "wall_ns"),
     )
 
     def __init__(self, number: int, file: str, text: str, cell_id: object, start_unix_ns: int) -> None:
@@ -25,6 +25,8 @@ class Entry:
         self.wall_ns = self.result_ns = self.figures_ns = self.size_bytes = 0
         self.last_line = 0
         """The typed line of the expression whose value was shown."""
+        self.error = ""
+        """The class of the exception that ended it."""
         self.resident: tuple[int, int, int] | None = None
         self.packed = b""
         """The sampled profile, as compressed JSON."""

@@ -31,6 +31,17 @@ def _unpack(entry: Entry) -> Data:
     return data
 
 
+def _was_interrupted(entry: Entry) -> bool:
+    return entry.error in ("KeyboardInterrupt", "CancelledError")
+
+
+def _note_ending(data: Data, entry: Entry) -> Data:
+    if entry.error:
+        ending = "was interrupted" if _was_interrupted(entry) else f"failed with {entry.error}"
+        data.note(_cell_texts.for_c(f"This profile is partial: In[{entry.number}] {ending}."))
+    return data
+
+
 def profile_of(entry: Entry) -> Profile:
     key = entry.number, entry.start_unix_ns
     if known := entry.profile or _made.get(key):
@@ -42,7 +53,14 @@ def profile_of(entry: Entry) -> Profile:
     source = "".join(_sources.typed_lines(entry.text)[entry.last_line - 1 : entry.last_line])
     Output(entry.result_ns, entry.file, entry.last_line, source).add_to(data)
     Output(entry.figures_ns).add_to(data)
-    return _made.setdefault(key, Profile._of(data))
+    return _made.setdefault(key, Profile._of(_note_ending(data, entry)))
+
+
+def for_comparison(entry: Entry) -> Profile:
+    """A magic's profile does not say that its cell failed, so a copy of it does."""
+    if entry.profile and entry.error:
+        return Profile._of(_note_ending(_native.from_json(entry.profile._data.to_json()), entry))
+    return profile_of(entry)
 
 
 class _Cells(Mapping[int, Profile]):
@@ -78,10 +96,14 @@ def of_the_user() -> list[Entry]:
 
 
 def earlier_run(entry: Entry) -> Entry | None:
-    """The latest earlier run of the same cell of the notebook, or else of the same text."""
+    """The latest earlier run of the same cell of the notebook, or else of the same text.
+
+    Runs that were cut short count only if there is no other.
+    """
     earlier = [each for each in list(store.entries.values())[::-1] if each.number < entry.number]
-    same_cell = (each for each in earlier if entry.cell_id and each.cell_id == entry.cell_id)
-    return next(same_cell, None) or next((each for each in earlier if each.text == entry.text), None)
+    runs = [each for each in earlier if entry.cell_id and each.cell_id == entry.cell_id]
+    runs = runs or [each for each in earlier if each.text == entry.text]
+    return min(runs, key=lambda each: bool(each.error), default=None)
 
 
 def _title(text: str) -> str:
@@ -90,11 +112,12 @@ def _title(text: str) -> str:
     return _cell_texts.for_c(lines[0][:200] + " ..." * (len(lines) > 1))
 
 
-def _row(entry: Entry) -> tuple[int, str, Data, int, int, int]:
+def _row(entry: Entry) -> tuple[int, str, str, Data, int, int, int]:
     start, _, end = entry.resident or (0, 0, 0)
     before = earlier_run(entry)
-    earlier = (before.number, before.time_ns) if before else (-1, -1)
-    return entry.number, _title(entry.text), profile_of(entry)._data, end - start, *earlier
+    earlier = (before.number, -1 if entry.error or before.error else before.time_ns) if before else (-1, -1)
+    ending = "interrupted" if _was_interrupted(entry) else "failed" if entry.error else ""
+    return entry.number, _title(entry.text), ending, profile_of(entry)._data, end - start, *earlier
 
 
 def ranking(limit: int) -> _report.Renderer:
