@@ -3,8 +3,6 @@
 #include "base/map.h"
 #include "tracer/linux/proc.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -81,49 +79,6 @@ void nbp_process_command(int process_id, char *text, size_t size_bytes) {
         nbp_proc_read(text, size_bytes, "/proc/%d/comm", process_id);
         text[strcspn(text, "\n")] = '\0';
     }
-}
-
-/* A line of proc_pid_maps(5): "start-end permissions offset major:minor inode path". */
-static nbp_mapped_file parse_mapping(char *line, uintptr_t *end) {
-    nbp_mapped_file file = {.start = strtoull(line, &line, 16)};
-    *end = strtoull(line + !!*line, &line, 16);
-    for (int skipped = 0; skipped < 2; skipped++) {
-        line = strchrnul(line + !!*line, ' ');
-    }
-    uint32_t major = (uint32_t)strtoul(line, &line, 16);
-    file.device = nbp_map_pair(major, (uint32_t)strtoul(line + !!*line, &line, 16));
-    file.inode = strtoull(line, NULL, 10);
-    return file;
-}
-
-/* The first mapping that holds `address`, or with none, that is of `file`. */
-static bool find_mapping(int process_id, uintptr_t address, nbp_mapped_file *file) {
-    char path[32], *line = NULL;
-    snprintf(path, sizeof path, "/proc/%d/maps", process_id);
-    FILE *maps = fopen(path, "re");
-    if (!maps) {
-        return false;
-    }
-    bool is_found = false;
-    for (size_t size_bytes = 0; !is_found && getline(&line, &size_bytes, maps) > 0;) {
-        uintptr_t end;
-        nbp_mapped_file each = parse_mapping(line, &end);
-        is_found = address ? each.start <= address && address < end
-                           : each.device == file->device && each.inode == file->inode;
-        *file = is_found ? each : *file;
-    }
-    free(line);
-    fclose(maps);
-    errno = 0;
-    return is_found;
-}
-
-bool nbp_mapped_file_at(const void *address, nbp_mapped_file *file) {
-    return find_mapping(getpid(), (uintptr_t)address, file) && find_mapping(getpid(), 0, file);
-}
-
-bool nbp_mapped_file_find(int process_id, nbp_mapped_file *file) {
-    return find_mapping(process_id, 0, file);
 }
 
 uint64_t nbp_process_start_time(int64_t ago_ns) {

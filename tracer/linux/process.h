@@ -34,17 +34,4 @@ int64_t nbp_process_peak_bytes(int process_id);
 /* Its arguments with spaces between them, as far as they fit. They need not be UTF-8. */
 void nbp_process_command(int process_id, char *text, size_t size_bytes);
 
-/* The first mapping of an executable or a library. */
-typedef struct {
-    uint64_t device, inode;
-    uintptr_t start;
-} nbp_mapped_file;
-
-/* The file that this process has mapped at `address`. */
-bool nbp_mapped_file_at(const void *address, nbp_mapped_file *file);
-
-/* Sets `file->start` to where that process has the same file. False if it has not, or if the system
- * does not say: then errno is EACCES where it forbids the asking. */
-bool nbp_mapped_file_find(int process_id, nbp_mapped_file *file);
-
 #endif

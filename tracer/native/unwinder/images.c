@@ -1,5 +1,7 @@
 #include "tracer/native/unwinder/images.h"
 
+#include "tracer/linux/mappings.h"
+
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -52,64 +54,38 @@ nbp_image *nbp_images_find(const nbp_images *images, uintptr_t address) {
     return NULL;
 }
 
-/* A line of proc_pid_maps(5). The path that it gives is a part of the line. */
-static bool parse(char *line, nbp_image *mapping, bool *is_code) {
-    char rights[5];
-    int path_at = 0;
-    /* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers. */
-    if (sscanf(line, "%" SCNxPTR "-%" SCNxPTR " %4s %" SCNxPTR " %*s %" SCNuPTR " %n",
-               &mapping->start, &mapping->end, rights, &mapping->file_offset, &mapping->inode,
-               &path_at) != 5) {
-        return false;
-    }
-    mapping->path = line + path_at;
-    mapping->path[strcspn(mapping->path, "\n")] = '\0';
-    char *mark = strstr(mapping->path, " (deleted)");
-    if (mark && strlen(mark) == strlen(" (deleted)")) {
-        *mark = '\0';
-    }
-    *is_code = rights[2] == 'x';
-    return true;
-}
-
-static void add_image(nbp_images *images, nbp_image mapping, const nbp_images *earlier) {
-    nbp_image *added = nbp_array_push(images), *known = nbp_images_find(earlier, mapping.start);
-    if (added && known && known->path && known->start == mapping.start &&
-        known->end == mapping.end && known->inode == mapping.inode &&
-        strcmp(known->path, mapping.path) == 0) {
+/* One that is in `earlier` moves from there, with its caches. */
+static void add_image(nbp_images *images, const nbp_mapping *mapping, uintptr_t head_address,
+                      const nbp_images *earlier) {
+    nbp_image *added = nbp_array_push(images), *known = nbp_images_find(earlier, mapping->start);
+    if (added && known && known->path && known->start == mapping->start &&
+        known->end == mapping->end && known->inode == mapping->inode &&
+        strcmp(known->path, mapping->path) == 0) {
         *added = *known;
-        *known = (nbp_image){.start = mapping.start, .end = mapping.end};
+        *known = (nbp_image){.start = mapping->start, .end = mapping->end};
     } else if (added) {
-        *added = mapping;
-        added->path = strdup(mapping.path);
+        *added = (nbp_image){mapping->start, mapping->end, mapping->file_offset,
+                             mapping->inode, head_address, .path = strdup(mapping->path)};
         images->count -= !added->path;
     }
 }
 
 void nbp_images_refresh(nbp_images *images) {
-    FILE *maps = fopen("/proc/self/maps", "re");
-    if (!maps) {
+    nbp_mappings mappings;
+    if (!nbp_mappings_open(&mappings, NBP_THIS_PROCESS)) {
         return;
     }
     nbp_images fresh = {0};
-    nbp_image first_of_file = {0};
-    char *line = NULL;
-    for (size_t capacity = 0; getline(&line, &capacity, maps) > 0;) {
-        nbp_image mapping = {0};
-        bool is_code;
-        if (!parse(line, &mapping, &is_code)) {
-            continue;
-        }
-        bool is_elf = mapping.inode || strcmp(mapping.path, "[vdso]") == 0;
-        first_of_file = is_elf && !mapping.file_offset ? mapping : first_of_file;
-        if (is_code) {
-            mapping.head_address =
-                is_elf && mapping.inode == first_of_file.inode ? first_of_file.start : 0;
-            add_image(&fresh, mapping, images);
+    nbp_mapping first_of_file = {0};
+    for (nbp_mapping each; nbp_mappings_next(&mappings, &each);) {
+        bool is_elf = each.inode || strcmp(each.path, "[vdso]") == 0;
+        first_of_file = is_elf && !each.file_offset ? each : first_of_file;
+        if (each.is_executable) {
+            bool has_head = is_elf && each.inode == first_of_file.inode;
+            add_image(&fresh, &each, has_head ? first_of_file.start : 0, images);
         }
     }
-    free(line);
-    fclose(maps);
+    nbp_mappings_close(&mappings);
     nbp_images_free(images);
     *images = fresh;
 }

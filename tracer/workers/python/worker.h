@@ -6,6 +6,7 @@
 
 #include "tracer/workers/python/worker_reader.h"
 
+#include "tracer/linux/mappings.h"
 #include "tracer/linux/process.h"
 #include "tracer/sampling/sighting.h"
 
