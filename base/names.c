@@ -1,5 +1,7 @@
 #include "base/names.h"
 
+#include "base/utf8.h"
+
 #include <string.h>
 
 /* FNV-1a. */
@@ -28,6 +30,14 @@ const char *nbp_names_keep(nbp_names *names, const char *string) {
             return kept;
         }
     }
+}
+
+const char *nbp_names_keep_utf8(nbp_names *names, const char *string) {
+    nbp_text valid = {0};
+    nbp_text_add_utf8(&valid, string);
+    const char *kept = valid.failed ? NULL : nbp_names_keep(names, nbp_text_string(&valid));
+    nbp_text_free(&valid);
+    return kept;
 }
 
 void nbp_names_free(nbp_names *names) {

@@ -30,6 +30,14 @@ void nbp_chains_free(nbp_chains *chains) {
     nbp_map_free(&chains->inner_index);
 }
 
+bool nbp_chains_copy(const nbp_chains *chains, nbp_chains_snapshot *copy, nbp_arena *arena) {
+    *copy = (nbp_chains_snapshot){*chains, *chains->sources};
+    copy->chains.sources = &copy->sources;
+    return nbp_array_unshare(&copy->chains.all, arena) &&
+           nbp_array_unshare(&copy->chains.inner_lines, arena) &&
+           nbp_array_unshare(&copy->sources.rows, arena);
+}
+
 static uint32_t extend(nbp_chains *chains, uint32_t chain, uint32_t row) {
     uint64_t key = nbp_map_pair(chain, row), longer = nbp_map_get(&chains->index, key);
     if (longer) {

@@ -53,6 +53,16 @@ typedef struct {
 bool nbp_chains_init(nbp_chains *chains, nbp_sources *sources);
 void nbp_chains_free(nbp_chains *chains);
 
+/* The chains and their lines, to be read after the lock is released. It has no ticks or indexes of
+ * its own. `chains` points at `sources`, so it must not be moved. */
+typedef struct {
+    nbp_chains chains;
+    nbp_sources sources;
+} nbp_chains_snapshot;
+
+/* The copy lives in `arena`. Returns false when memory runs out. */
+bool nbp_chains_copy(const nbp_chains *chains, nbp_chains_snapshot *copy, nbp_arena *arena);
+
 /* `top`, unless NULL, gets the stack's first frame. */
 uint32_t nbp_chains_find(nbp_chains *chains, nbp_stack *stack, nbp_frame *top);
 

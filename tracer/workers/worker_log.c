@@ -1,7 +1,6 @@
 #include "tracer/workers/worker_log.h"
 
 #include "base/keyed.h"
-#include "base/utf8.h"
 
 #include <string.h>
 
@@ -33,10 +32,7 @@ uint64_t nbp_exact_shape(uint64_t shape, uint64_t fingerprint) {
 }
 
 const char *nbp_worker_log_keep(nbp_worker_log *log, const char *string) {
-    nbp_text valid = {0};
-    nbp_text_add_utf8(&valid, string);
-    const char *kept = nbp_names_keep(&log->names, nbp_text_string(&valid));
-    nbp_text_free(&valid);
+    const char *kept = nbp_names_keep_utf8(&log->names, string);
     return kept ? kept : "";
 }
 

@@ -130,15 +130,11 @@ static bool gather(void *state, nbp_publication *publication) {
 static bool publish(void *state, nbp_publication *publication) {
     collector *self = state;
     const nbp_recording *recording = self->recording;
+    nbp_chains_snapshot copy;
     nbp_threads_lock();
-    nbp_chains chains = recording->chains;
-    nbp_sources sources = *chains.sources;
-    bool ok = nbp_array_unshare(&chains.all, &self->copies) &&
-              nbp_array_unshare(&chains.inner_lines, &self->copies) &&
-              nbp_array_unshare(&sources.rows, &self->copies);
+    bool ok = nbp_chains_copy(&recording->chains, &copy, &self->copies);
     bool is_full = self->causes.frames.is_full || recording->sampling.reader.codes.is_full;
     nbp_threads_unlock();
-    chains.sources = &sources;
     publication->moments = self->causes.moments.sums.items;
     if (is_full) {
         nbp_profile_note(publication->profile,
@@ -146,7 +142,7 @@ static bool publish(void *state, nbp_publication *publication) {
                          "some time is on a line's callers, or on none.");
     }
     return ok && (!recording->has_sampled_stacks ||
-                  nbp_cause_rows_fill(publication->profile, &self->causes, &chains,
+                  nbp_cause_rows_fill(publication->profile, &self->causes, &copy.chains,
                                       &publication->outcome));
 }
 

@@ -10,15 +10,11 @@ nbp_profile *nbp_causes_so_far(const nbp_recording *recording, int64_t views) {
     }
     nbp_arena copies = {0};
     nbp_cause_tracer causes;
+    nbp_chains_snapshot copy;
     nbp_threads_lock();
-    nbp_chains chains = recording->chains;
-    nbp_sources sources = *chains.sources;
     bool ok = nbp_cause_tracer_copy(&recording->sampling.causes, &causes, &copies) &&
-              nbp_array_unshare(&chains.all, &copies) &&
-              nbp_array_unshare(&chains.inner_lines, &copies) &&
-              nbp_array_unshare(&sources.rows, &copies);
+              nbp_chains_copy(&recording->chains, &copy, &copies);
     nbp_threads_unlock();
-    chains.sources = &sources;
 
     nbp_site_figures figures = {0};
     nbp_outcome outcome = {.ns_per_tick = nbp_ns_per_tick(), .figures = &figures};
@@ -29,7 +25,7 @@ nbp_profile *nbp_causes_so_far(const nbp_recording *recording, int64_t views) {
     ok = ok &&
          nbp_cause_figures_add(&figures, &causes, outcome.ns_per_tick,
                                recording->sampling.survey.can_read_status) &&
-         nbp_cause_rows_fill(profile, &causes, &chains, &outcome);
+         nbp_cause_rows_fill(profile, &causes, &copy.chains, &outcome);
     nbp_site_figures_free(&figures);
     nbp_arena_free(&copies);
     if (!ok || profile->incomplete) {

@@ -94,13 +94,10 @@ static uint32_t calling_row(const nbp_stack_reader *reader) {
 static void set_line(nbp_native_origin *origin, const nbp_chains *chains, uint32_t chain) {
     uint32_t row = chains->all.items[chain].first_row;
     origin->traced_row = chains->all.items[chain].inner_row;
-    if (nbp_is_inner_line(row)) {
-        const nbp_inner_line *line = &chains->inner_lines.items[row - NBP_INNER_LINE];
-        origin->file = line->file;
-        origin->line = line->line;
-    } else if (row != NBP_NOWHERE) {
-        origin->file = chains->sources->rows.items[row].file;
-        origin->line = chains->sources->rows.items[row].line;
+    if (row != NBP_NOWHERE) {
+        nbp_source_row line = nbp_chains_line(chains, row);
+        origin->file = line.file;
+        origin->line = line.line;
     }
 }
 

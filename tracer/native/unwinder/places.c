@@ -1,7 +1,6 @@
 #include "tracer/native/unwinder/places.h"
 
 #include "base/keyed.h"
-#include "base/utf8.h"
 #include "tracer/native/unwinder/prologue.h"
 #include "tracer/native/unwinder/symbol_names.h"
 
@@ -76,15 +75,6 @@ nbp_image *nbp_places_image(nbp_places *places, uintptr_t pc, bool is_return_add
     return image;
 }
 
-static const char *keep(nbp_places *places, const char *string) {
-    nbp_text valid = {0};
-    nbp_text_add_utf8(&valid, string);
-    const char *kept =
-        valid.failed ? NULL : nbp_names_keep(&places->names, nbp_text_string(&valid));
-    nbp_text_free(&valid);
-    return kept;
-}
-
 static void read_from_memory(nbp_places *places, uintptr_t address, char *symbol) {
     for (size_t at = 0;
          at < MOST_SYMBOL_BYTES - 1 &&
@@ -137,8 +127,9 @@ static nbp_native_function name_function(nbp_places *places, nbp_image *image,
     } else {
         nbp_text_format(&name, *library == '[' ? "%s" : "[%s]", basename(library));
     }
-    nbp_native_function function = {name.failed ? NULL : keep(places, nbp_text_string(&name)),
-                                    keep(places, library)};
+    nbp_native_function function = {
+        name.failed ? NULL : nbp_names_keep_utf8(&places->names, nbp_text_string(&name)),
+        nbp_names_keep_utf8(&places->names, library)};
     nbp_text_free(&name);
     return function;
 }
