@@ -6,6 +6,7 @@
 #include "tests/fuzz/target.h"
 #include "tracer/profile/file.h"
 #include "tracer/workers/worker_calls.h"
+#include "tracer/workers/worker_moments.h"
 
 /* Its rows make a profile that can be drawn, saved and opened again. */
 static inline void require_sound_profile(const nbp_worker_log *log) {
@@ -20,7 +21,7 @@ static inline void require_sound_profile(const nbp_worker_log *log) {
     nbp_worker_results results = {.log = log, .sources = &no_sources, .plans = plans};
     REQUIRE(nbp_worker_rows_add_processes(profile, log) &&
             nbp_worker_rows_add_lines(profile, &results) &&
-            nbp_worker_rows_add_moments(profile, &results, &sum, 1) &&
+            nbp_worker_moments_fill(profile, &results, &sum, 1) &&
             nbp_worker_calls_add_paths(profile, &results) &&
             nbp_worker_calls_add_events(profile, &results));
     nbp_text saved = {0}, report = {0};

@@ -6,7 +6,7 @@
 #include "tracer/linux/proc.h"
 #include "tracer/linux/resident.h"
 #include "tracer/recording/clock.h"
-#include "tracer/texts/texts.h"
+#include "tracer/texts/text_lines.h"
 
 #include <errno.h>
 #include <fcntl.h>

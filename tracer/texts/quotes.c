@@ -2,7 +2,7 @@
 
 #include "base/keyed.h"
 #include "tracer/profile/schema.h"
-#include "tracer/texts/texts.h"
+#include "tracer/texts/text_lines.h"
 
 typedef struct {
     nbp_text_lines text;

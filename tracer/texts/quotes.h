@@ -1,4 +1,4 @@
-/* Gives the sampled rows of a profile their source and their cell, from texts.h. No GIL. */
+/* Gives the sampled rows of a profile their source and their cell. No GIL. */
 #ifndef NBP_TRACER_TEXTS_QUOTES_H
 #define NBP_TRACER_TEXTS_QUOTES_H
 

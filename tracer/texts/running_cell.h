@@ -3,7 +3,7 @@
 #ifndef NBP_TRACER_TEXTS_RUNNING_CELL_H
 #define NBP_TRACER_TEXTS_RUNNING_CELL_H
 
-#include "tracer/texts/texts.h"
+#include "tracer/texts/text_lines.h"
 
 /* Its lines are the recording's first rows. */
 typedef struct {

@@ -4,7 +4,6 @@
 #ifndef NBP_TRACER_WORKERS_WORKER_ROWS_H
 #define NBP_TRACER_WORKERS_WORKER_ROWS_H
 
-#include "tracer/causes/cause_tracer.h"
 #include "tracer/lines/sources.h"
 #include "tracer/profile/figures.h"
 #include "tracer/texts/running_cell.h"
@@ -28,16 +27,16 @@ typedef struct {
 
 nbp_worker_function nbp_worker_function_of(const nbp_worker_results *results, uint32_t frame);
 
+/* A frame's line, with the profile's strings. Its file is NULL for a library's frame. A line that
+ * is not traced has no source yet, and Python's number. */
+nbp_source_row nbp_worker_line_of(nbp_profile *profile, const nbp_worker_results *results,
+                                  uint32_t number);
+
 /* `workers`: the processes that began or ran. */
 bool nbp_worker_rows_add_processes(nbp_profile *profile, const nbp_worker_log *log);
 
 /* `worker_ns` on lines and inner lines. It adds the inner lines that only workers ran. */
 bool nbp_worker_rows_add_lines(nbp_profile *profile, const nbp_worker_results *results);
-
-/* Moves each moment of the cause "workers" to the awaited worker's stack, which it hangs below the
- * frame that waited. `sums` has an item for each of the profile's moments. */
-bool nbp_worker_rows_add_moments(nbp_profile *profile, const nbp_worker_results *results,
-                                 const nbp_moment_sum *sums, double ns_per_tick);
 
 /* The figures of a row that this process never entered. */
 static inline void nbp_set_never_entered(nbp_figures *figures) {

@@ -6,6 +6,7 @@
 #include "tracer/workers/binding.h"
 #include "tracer/workers/python/fork_point.h"
 #include "tracer/workers/worker_calls.h"
+#include "tracer/workers/worker_moments.h"
 
 typedef struct {
     nbp_recording *recording;
@@ -197,8 +198,8 @@ static bool add_rows(const collector *self, nbp_publication *publication) {
     bool ok =
         plans && find_plans(plans, log, traced) && nbp_worker_rows_add_processes(profile, log) &&
         nbp_worker_rows_add_lines(profile, &results) &&
-        nbp_worker_rows_add_moments(profile, &results, publication->moments,
-                                    publication->outcome.ns_per_tick) &&
+        nbp_worker_moments_fill(profile, &results, publication->moments,
+                                publication->outcome.ns_per_tick) &&
         (!(profile->views & NBP_VIEW_FUNCTIONS) || nbp_worker_calls_add_paths(profile, &results)) &&
         nbp_worker_calls_add_events(profile, &results);
     free((void *)plans);
