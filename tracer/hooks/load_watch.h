@@ -16,8 +16,9 @@
 void nbp_load_watch_start(void (*on_load)(void));
 void nbp_load_watch_stop(void);
 
-/* For a second watcher, which may run with or without the first. `update` is called as `on_load`
- * is, with true, and once with false as it leaves. */
+/* The same for --memory, which may run with or without the devices' watcher above. `update` is
+ * called as `on_load` is, with true. As it leaves it is called with false, to undo its hooks while
+ * no other thread can be setting any. */
 void nbp_load_watch_join(void (*update)(bool is_on));
 void nbp_load_watch_leave(void);
 

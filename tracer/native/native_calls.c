@@ -136,7 +136,8 @@ static void add_figures(const graft *self, nbp_figures *sum, size_t at) {
     nbp_figures_add(sum, &more);
 }
 
-/* A builtin's own path has the line already. */
+/* The traced line that called this native stack, or NBP_NONE. Below a builtin it is NBP_NONE too,
+ * since the builtin's own path names that line. */
 static int64_t calling_line(const graft *self, size_t root) {
     const nbp_profile *profile = self->profile;
     int64_t path = path_of(self, root);

@@ -1,5 +1,5 @@
-/* A cell whose code no recording has been shown. The sampler knows it by its file name alone, so
- * that starting the cell costs nothing. Any thread, no GIL, and no malloc. */
+/* A cell without a magic, whose code objects the recording never gets. The sampler knows it by its
+ * file name alone, so that starting the cell costs nothing. Any thread, no GIL, and no malloc. */
 #ifndef NBP_TRACER_TEXTS_RUNNING_CELL_H
 #define NBP_TRACER_TEXTS_RUNNING_CELL_H
 

@@ -9,7 +9,7 @@
 #include "tracer/cpython/locations.h"
 
 enum {
-    NBP_MOST_WORKER_DEPTH = 128 /* below it, own frames hang side by side */
+    NBP_MOST_WORKER_DEPTH = 128 /* deeper own frames become siblings at this depth */
 };
 
 /* The file that cloudpickle gives to the code that it carries. */
@@ -91,8 +91,8 @@ uint32_t nbp_worker_log_process(nbp_worker_log *log, nbp_worker_process process)
 uint32_t nbp_worker_log_find(const nbp_worker_log *log, uint32_t parent, uint32_t code,
                              uint32_t unit);
 
-/* Adds a frame. A call that recurs gets its ancestor's number, and one without room its parent's.
- */
+/* Adds a frame, and returns its number. A recursive call gets the number of the same frame further
+ * up its stack. When the log is full, a new frame gets its parent's. */
 uint32_t nbp_worker_log_frame(nbp_worker_log *log, nbp_worker_frame frame);
 
 void nbp_worker_log_time(nbp_worker_log *log, uint32_t process, uint32_t frame, int64_t ns);

@@ -61,6 +61,7 @@ static bool load_unwinder(collector *self) {
     return self->unwinder || nbp_fail_memory(&self->failure);
 }
 
+/* A census lists the process's threads, and gives each new one a timer. False without a signal. */
 static bool take_census(collector *self) {
     int64_t start_cpu_ns = nbp_thread_cpu_ns();
     bool has_signal = nbp_thread_timers_update(&self->timers);
@@ -137,7 +138,7 @@ static bool start_timers(collector *self) {
         return nbp_fail(failure, NBP_ERROR_SYSTEM,
                         "they need SIGURG or SIGWINCH, and the program handles both");
     }
-    self->next_census_ns = 0; /* the first is by far the dearest */
+    self->next_census_ns = 0; /* the first costs far more than the rest, so it sets no pace */
     return self->timers.has_had_timer || !self->timers.refusal ||
            nbp_fail(failure, NBP_ERROR_SYSTEM, "this system gave the threads no timers (%s)",
                     strerror(self->timers.refusal));

@@ -40,8 +40,9 @@ void nbp_python_stacks_copy(const void *context, const nbp_timed_thread *thread,
     }
 }
 
-/* The list has the newest first, and its ids must fall, so a stale one cannot lead in a ring. A
- * state that was made for a new thread may still have its maker's id, so the oldest one counts. */
+/* Python lists the newest thread state first, so their ids fall. The walk ends where they do not,
+ * which keeps a stale pointer from leading it in a circle. A state that was made for a new thread
+ * may still have its maker's thread id, so of two with one thread id, the older counts. */
 void nbp_python_stacks_match_threads(const nbp_thread_timers *timers,
                                      PyInterpreterState *interpreter, nbp_peek *peek) {
     NBP_ARRAY(nbp_map_slot) found = {0};

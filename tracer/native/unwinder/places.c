@@ -11,8 +11,8 @@
 enum {
     MOST_SYMBOL_BYTES = 8192,
     MOST_PLACES_OF_AN_IMAGE = 1 << 16,
-    /* The list of images takes milliseconds to read, so a mere doubt waits for this many batches.
-     */
+    /* Unknown code in anonymous memory may mean that the list of images is stale. Reading that
+     * takes milliseconds, so for this reason it is done only once in so many batches. */
     BATCHES_BETWEEN_DOUBTS = 64,
 };
 

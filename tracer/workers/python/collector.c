@@ -46,7 +46,8 @@ static void stop(void *state, int64_t now_ticks) {
     nbp_watch_stop(self->watch, (int64_t)(run_ticks * nbp_ns_per_tick()));
 }
 
-/* Then no line's 0 would be true. */
+/* Whether workers ran, but the system let no stack be read. A `worker_ns` of 0 would then be false.
+ */
 static bool is_all_forbidden(nbp_watch *watch) {
     pthread_mutex_lock(&watch->lock);
     bool is_any = false;
@@ -96,7 +97,7 @@ static bool find_plans(const nbp_plan **plans, const nbp_worker_log *log,
     return ok;
 }
 
-/* Returns whether that changed anything. */
+/* Turns 0 hits into "not measured". Returns whether the row had 0. */
 static bool drop_zero(nbp_line_row *row) {
     bool is_zero = !row->hits;
     row->hits = is_zero ? NBP_NONE : row->hits;

@@ -80,8 +80,8 @@ static void add_worker(void *context, int id) {
                                         status.start_time >= watch->new_from);
     if (nbp_worker_begin(worker, &watch->tools, id, is_new, found->since_ns)) {
         nbp_map_put(&watch->is_watched, (uint64_t)id, 1);
-        /* The cell waits for this before its start. One thread's state tells what a process without
-         * others is doing, so that one can be left to the sampler. */
+        /* Before the start, a reading delays the cell. A process with one thread can be left to the
+         * sampler, because its status already says whether it is at work. */
         bool is_urgent = watch->is_running || worker->status.thread_count > 1;
         if (is_urgent && watch->first_readings++ < READINGS_PER_SAMPLE) {
             nbp_worker_read_first(worker, &watch->tools);
@@ -149,8 +149,7 @@ static void find_new_workers(nbp_watch *watch, int64_t now_ns) {
         int64_t before_ns = nbp_thread_cpu_ns();
         size_t known = watch->workers.count;
         find_workers(watch, (watch->checked_ns + now_ns) / 2);
-        /* A pool's workers start one after another. The sampler's own pace pays for finding them.
-         */
+        /* A pool's workers start one after another, so after finding some, list again soon. */
         int64_t rest_per_cost = watch->workers.count > known ? 1 : REST_PER_LISTING;
         watch->next_listing_ns = now_ns + (nbp_thread_cpu_ns() - before_ns) * rest_per_cost;
         watch->listed_ns = now_ns;
@@ -184,7 +183,8 @@ static void look_in_turn(nbp_watch *watch, int64_t now_ns) {
     drop_ended(watch);
 }
 
-/* One that the profile set to work comes before one that was at work anyway. */
+/* How likely it is that the cell waits for this worker; 0 if it is idle. With equal claims, one
+ * that the profile set to work comes before one that was at work anyway. */
 static int rank_of(const nbp_worker *worker) {
     return worker->claim == NBP_WORKER_IDLES ? 0 : (int)worker->claim * 2 + !worker->is_background;
 }

@@ -25,12 +25,14 @@ typedef struct {
     NBP_ARRAY(nbp_worker) workers;
     nbp_map is_watched;     /* by process id */
     NBP_ARRAY(int) ignored; /* ids of processes that are measured in another way */
-    size_t next, turn, first_readings;
+    size_t next;            /* the worker that was looked at last */
+    size_t turn;            /* picks among workers with an equal claim */
+    size_t first_readings;  /* of the workers that the latest listing found */
     bool have_run;
-    int alone_id;
+    int alone_id; /* the only worker of its pool that is at work, or 0 */
     int64_t alone_since_ns;
     int64_t start_ns, checked_ns, listed_ns, next_listing_ns;
-    long newest_id;
+    long newest_id;        /* nbp_newest_process_id, as of the latest listing */
     uint64_t new_from;     /* unless 0, a process with this `start_time` or a later one is new */
     int64_t reaped_cpu_ns; /* as of the start, plus that of the watched processes that have ended */
     uint32_t cell_frame, most_busy; /* the most workers at work at once while the cell was there */

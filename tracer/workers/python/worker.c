@@ -90,7 +90,8 @@ static bool has_work(const nbp_worker *worker, const nbp_worker_thread *thread,
            claim_of(thread, log) != NBP_WORKER_IDLES;
 }
 
-/* A look stands for the time that is nearer to it than to any other. */
+/* Gives the time up to `until_ns` to what the latest look saw. A look stands for the time from
+ * halfway since the one before it to halfway to the next. */
 static void credit(nbp_worker *worker, nbp_worker_tools *tools, int64_t until_ns) {
     nbp_worker_log *log = tools->reader.log;
     int64_t ns = until_ns - worker->credited_ns;
@@ -272,8 +273,7 @@ bool nbp_worker_look(nbp_worker *worker, nbp_worker_tools *tools, int64_t now_ns
         forget_program(worker);
         row->peak_bytes = worker->status.is_fork && !status.is_fork ? 0 : row->peak_bytes;
     }
-    /* One that slept at the start, and has run before its first reading, was woken by the profile.
-     */
+    /* If it slept at the start and has run before its first reading, the profile woke it. */
     worker->is_background &= worker->program || !used_ns || worker->status.is_runnable;
     worker->status = status;
     read_process(worker, tools, used_ns > interval_ns / 4);

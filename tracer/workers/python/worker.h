@@ -13,7 +13,7 @@
 /* What all workers of one watch share. */
 typedef struct {
     nbp_worker_reader reader;
-    nbp_mapped_file interpreter; /* the file that holds it. Found when first needed */
+    nbp_mapped_file interpreter; /* Python's executable or library, found on first need */
     uint64_t own_stack_address;
     bool reads_stacks;
 } nbp_worker_tools;
@@ -26,11 +26,10 @@ typedef struct {
     const char *program; /* its name, without folder and arguments. NULL until it is first read */
     nbp_worker_python python;
     bool is_readable, awaits_fork_point, has_ended;
-    bool is_helper; /* a resource tracker. Even a pool of threads starts one, and nothing waits for
-                       it */
+    bool is_helper;       /* a resource tracker, which pools start and nothing waits for */
     bool may_have_forked; /* it has run since its children were last listed */
     bool is_background;   /* it was at work before the profile, and has been ever since */
-    unsigned looks;       /* that found it moved, since its last exec */
+    unsigned looks;       /* how often it has been read since its last exec */
     int64_t cpu_ns, earlier_cpu_ns, earlier_reaped_cpu_ns, earlier_peak_bytes;
     int64_t looked_ns, credited_ns;
 

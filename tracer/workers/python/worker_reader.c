@@ -224,7 +224,8 @@ bool nbp_worker_reader_read(nbp_worker_reader *reader, nbp_worker_python *python
     unlist_all(python);
     const void *state = NULL;
     bool is_readable = nbp_frames_peek_first_state(peek, &state);
-    /* The list has the newest first. Its ids must fall, so it cannot lead in a ring. */
+    /* The newest state is first. Requiring the ids to fall keeps the walk from going in a circle.
+     */
     uint64_t below_id = UINT64_MAX;
     for (int left = NBP_MOST_WORKER_THREADS;
          state && left && nbp_monotonic_ns() < reader->deadline_ns; left--) {
