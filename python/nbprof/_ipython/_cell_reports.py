@@ -43,7 +43,7 @@ def show(words: list[str], *, is_on: bool) -> None:
             _report.show_with(_cells.ranking(int(count)))
         case ["--diff", *numbers] if len(numbers) < 2:
             entry = _entry(numbers[0] if numbers else "-1")
-            _compare(_cells.earlier_run(entry), entry)
+            _compare(_cells.earlier_runs().get(entry.number), entry)
         case ["--diff", before, after]:
             _compare(_entry(before), _entry(after))
         case [number]:

@@ -95,15 +95,22 @@ def of_the_user() -> list[Entry]:
     return [entry for entry in entries if not re.fullmatch(r"\s*%profile_cells\b.*\s*", entry.text)]
 
 
-def earlier_run(entry: Entry) -> Entry | None:
-    """The latest earlier run of the same cell of the notebook, or else of the same text.
+def earlier_runs() -> dict[int, Entry]:
+    """By a cell's number: the latest earlier run of the same cell of the notebook, or else of the same text.
 
     Runs that were cut short count only if there is no other.
     """
-    earlier = [each for each in list(store.entries.values())[::-1] if each.number < entry.number]
-    runs = [each for each in earlier if entry.cell_id and each.cell_id == entry.cell_id]
-    runs = runs or [each for each in earlier if each.text == entry.text]
-    return min(runs, key=lambda each: bool(each.error), default=None)
+    found: dict[int, Entry] = {}
+    by_id: dict[str, Entry] = {}
+    by_text: dict[str, Entry] = {}
+    for entry in sorted(store.entries.values(), key=lambda each: each.number):
+        cell_id = repr(entry.cell_id)  # a client may send any JSON
+        if earlier := (by_id.get(cell_id) if entry.cell_id else None) or by_text.get(entry.text):
+            found[entry.number] = earlier
+        for latest, key in (by_id, cell_id), (by_text, entry.text):
+            if not entry.error or key not in latest or latest[key].error:
+                latest[key] = entry
+    return found
 
 
 def _title(text: str) -> str:
@@ -112,9 +119,8 @@ def _title(text: str) -> str:
     return _cell_texts.for_c(lines[0][:200] + " ..." * (len(lines) > 1))
 
 
-def _row(entry: Entry) -> tuple[int, str, str, Data, int, int, int]:
+def _row(entry: Entry, before: Entry | None) -> tuple[int, str, str, Data, int, int, int]:
     start, _, end = entry.resident or (0, 0, 0)
-    before = earlier_run(entry)
     earlier = (before.number, -1 if entry.error or before.error else before.time_ns) if before else (-1, -1)
     ending = "interrupted" if _was_interrupted(entry) else "failed" if entry.error else ""
     return entry.number, _title(entry.text), ending, profile_of(entry)._data, end - start, *earlier
@@ -124,4 +130,6 @@ def ranking(limit: int) -> _report.Renderer:
     entries = sorted(of_the_user(), key=lambda entry: -entry.time_ns)
     all_ns = sum(entry.time_ns for entry in entries) + store.dropped_ns
     totals = len(entries) + store.dropped_count, all_ns, store.dropped_count, store.dropped_ns
-    return partial(report.render, _native.empty(), cells=([_row(entry) for entry in entries[:limit]], *totals))
+    earlier = earlier_runs()
+    rows = [_row(entry, earlier.get(entry.number)) for entry in entries[:limit]]
+    return partial(report.render, _native.empty(), cells=(rows, *totals))
