@@ -142,7 +142,7 @@ def leave(tmp_path, monkeypatch):
 
     def write(name, days=0, **fields):
         cell = {"number": 3, "start_ns": 0, "line_start_ns": 0, "shows_outputs": False, "lines": []}
-        status = {"pid": os.getpid(), "started": 0, "machine": _record._machine(), "name": "", "oom_counter": ""}
+        status = {"pid": os.getpid(), "started": 0, "machine": _record.machine(), "name": "", "oom_counter": ""}
         status |= {"oom_kills": -1, "resident_bytes": 1, "written_ns": 1, "cells": [cell], "growth": []}
         path = tmp_path / f"nbprof-{name}.status"
         path.write_text(json.dumps(status | fields))

@@ -5,11 +5,11 @@ import socket
 import time
 import uuid
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from nbprof._core.workers import Watch
 from nbprof._sources import _origins
+from nbprof._status import _record
 
 _TIMEOUT_SECONDS = 15
 _MOST_NAMED = 3
@@ -18,8 +18,7 @@ _watches: dict[str, Watch] = {}  # in a worker, one for each profile
 
 
 def _identity() -> list[Any]:
-    """The machine, as far as process ids on it mean the same, and this process's id."""
-    return [Path("/proc/sys/kernel/random/boot_id").read_text() + os.readlink("/proc/self/ns/pid"), os.getpid()]
+    return [_record.machine(), os.getpid()]
 
 
 def _start_in_worker(key: str, caller: list[Any], interval_ns: int, max_events: int) -> dict[str, Any] | None:

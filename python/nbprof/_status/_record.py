@@ -49,10 +49,11 @@ def _read(path: str) -> str:
         return ""
 
 
-def _machine() -> str:
-    """Process ids mean something only within one boot and one container. A home folder may serve many."""
+def machine() -> str:
+    """Names the boot and the container, within which process ids mean something. A home folder may serve many."""
+    boot = _read("/proc/sys/kernel/random/boot_id").strip() or os.uname().nodename
     with contextlib.suppress(OSError):
-        return f"{_read('/proc/sys/kernel/random/boot_id').strip()} {os.readlink('/proc/self/ns/pid')}"
+        return f"{boot} {os.readlink('/proc/self/ns/pid')}"
     return os.uname().nodename
 
 
@@ -98,7 +99,7 @@ class Found(NamedTuple):
 
     @property
     def is_here(self) -> bool:
-        return self.status is not None and self.status["machine"] == _machine()
+        return self.status is not None and self.status["machine"] == machine()
 
     @property
     def resident_bytes(self) -> int | None:
@@ -211,7 +212,7 @@ class Record:
         self._path = f"{_stem(kernel)}{self._pid}-{os.urandom(4).hex()}{_SUFFIX}"
         name = os.environ.get("JPY_SESSION_NAME") or (os.path.basename(kernel.connection_file) if kernel else "IPython")
         started, _ = _process("self") or (0, 0)
-        self._heading = {"pid": self._pid, "started": started, "machine": _machine(), "name": name[-200:]}
+        self._heading = {"pid": self._pid, "started": started, "machine": machine(), "name": name[-200:]}
         self._heading["oom_counter"] = self._counter
         idle = {"oom_kills": -1, "resident_bytes": -1, "written_ns": time.time_ns(), "cells": [], "growth": []}
         try:
