@@ -7,6 +7,7 @@ import time
 import pytest
 
 from support.client import Client
+from support.stderr import stderr_appended_to
 
 
 class Watched(Client):
@@ -15,19 +16,8 @@ class Watched(Client):
     def __init__(self, folder, **env):
         self.runtime, self._log = folder / "runtime", folder / "kernel.log"
         self.env = {"JUPYTER_RUNTIME_DIR": str(self.runtime)} | env
-        with self._logging():
+        with stderr_appended_to(self._log):
             super().__init__(cwd=folder, env=self.env)
-
-    @contextlib.contextmanager
-    def _logging(self):
-        original = os.dup(2)
-        try:
-            with open(self._log, "a") as log:
-                os.dup2(log.fileno(), 2)
-            yield
-        finally:
-            os.dup2(original, 2)
-            os.close(original)
 
     @property
     def log(self):
@@ -55,7 +45,7 @@ class Watched(Client):
         return subprocess.run(command, env=os.environ | self.env, capture_output=True, text=True, check=True).stdout
 
     def restart(self, now):
-        with self._logging():
+        with stderr_appended_to(self._log):
             self.manager.restart_kernel(now=now)
         self.channels.wait_for_ready(timeout=60)
 

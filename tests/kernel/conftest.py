@@ -1,9 +1,9 @@
 import contextlib
-import os
 
 import pytest
 
 from support.client import Client
+from support.stderr import stderr_appended_to
 
 
 class Probe(Client):
@@ -11,16 +11,10 @@ class Probe(Client):
 
     def __init__(self, folder, **settings):
         self.log_path = folder / "kernel.log"
-        original = os.dup(2)
-        try:
-            with open(self.log_path, "w") as log:
-                os.dup2(log.fileno(), 2)
-            with pytest.MonkeyPatch.context() as patch:
-                patch.delenv("PYTHONUNBUFFERED", raising=False)  # it would hide output that is stuck in a buffer
-                super().__init__(cwd=folder, **settings)
-        finally:
-            os.dup2(original, 2)
-            os.close(original)
+        self.log_path.write_text("")  # an earlier kernel may have had this folder
+        with stderr_appended_to(self.log_path), pytest.MonkeyPatch.context() as patch:
+            patch.delenv("PYTHONUNBUFFERED", raising=False)  # it would hide output that is stuck in a buffer
+            super().__init__(cwd=folder, **settings)
         self.session = self.channels.session
         self.process = self.manager.provisioner.process
 

@@ -10,6 +10,7 @@ import pytest
 
 import nbprof
 from support.client import Client
+from support.forbidding import forbidding
 from support.native import NATIVE, cpu_by_name
 from support.shell import MS, function
 
@@ -125,17 +126,12 @@ def test_without_a_free_signal_a_note_says_so(script):
     ids=["perf_event_open", "timer_create", "process_vm_readv"],
 )
 def test_where_a_system_call_is_forbidden(script, number, expected):
-    shown = script(f"""
-        import struct
-        rules = [(0x20, 0, 0, 0), (0x15, 0, 1, {number}), (0x06, 0, 0, 0x50001), (0x06, 0, 0, 0x7FFF0000)]
-        program = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *rule) for rule in rules))
-        prctl = ctypes.CDLL(None).prctl
-        prctl.argtypes = [ctypes.c_int, ctypes.c_ulong, ctypes.c_char_p, ctypes.c_ulong, ctypes.c_ulong]
-        assert prctl(38, 1, None, 0, 0) == prctl(22, 2, struct.pack("HP", 4, ctypes.addressof(program)), 0, 0) == 0
+    work = """
         with nbprof.profile(native=True, quiet=True) as profile:
             lib.solve(100)
         print(saw(profile), *[note for note in profile.notes if "Native" in note])
-    """)
+    """
+    shown = script(forbidding(number) + textwrap.dedent(work))
     assert shown.startswith(expected)
 
 

@@ -4,7 +4,12 @@ import sys
 from pathlib import Path
 
 PF_EXITING = 4  # Linux lists a thread for a moment after it has been joined, with this flag
-SAMPLERS = {"nbprof-sampler": "the sampler", "nbprof-stacks": "the sampler of stacks"}
+SAMPLERS = {
+    "nbprof-sampler": "the sampler",
+    "nbprof-stacks": "the sampler of stacks",
+    "nbprof-native": "the sampler of native frames",
+    "nbprof-workers": "the sampler of workers",
+}
 
 
 def probes_left_on(*functions):

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from support.forbidding import PROCESS_VM_READV, forbidding
 from support.shell import function, line
 from workers.reading import SECOND, causes, finding, in_workers
 
@@ -174,14 +175,7 @@ def test_reports_and_exports_show_workers(nb, tmp_path):
 
 
 FORBIDDING = """
-import ctypes, json, multiprocessing, nbprof, platform, struct, time
-# A seccomp filter under which process_vm_readv fails with EPERM: for any process, or for any but this one.
-number, allowed = {"x86_64": 310, "aarch64": 270}[platform.machine()], ALLOWED
-rules = [(0x20, 0, 0, 0), (0x15, 0, 3, number), (0x20, 0, 0, 16), (0x15, 1, 0, allowed), (6, 0, 0, 0x50001), (6, 0, 0, 0x7FFF0000)]
-program = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *rule) for rule in rules))
-prctl = ctypes.CDLL(None).prctl
-prctl.argtypes = [ctypes.c_int, ctypes.c_ulong, ctypes.c_char_p, ctypes.c_ulong, ctypes.c_ulong]
-assert prctl(38, 1, None, 0, 0) == prctl(22, 2, struct.pack("HP", len(rules), ctypes.addressof(program)), 0, 0) == 0
+import json, multiprocessing, nbprof, time
 with nbprof.line_profile(quiet=True) as profile:
     def spin():
         while time.process_time() < 0.3: pass
@@ -193,9 +187,9 @@ print(json.dumps([[row.cpu_ns for row in profile.workers], row.hits, row.worker_
 """
 
 
-@pytest.mark.parametrize("allowed", ["0", "__import__('os').getpid()"])
+@pytest.mark.parametrize("allowed", [None, "__import__('os').getpid()"], ids=["everywhere", "in others"])
 def test_where_reading_is_forbidden_rows_stay_and_a_note_says_why(tmp_path, allowed):
-    (tmp_path / "script.py").write_text(FORBIDDING.replace("ALLOWED", allowed))
+    (tmp_path / "script.py").write_text(forbidding(PROCESS_VM_READV, allowed) + FORBIDDING)
     [cpu_ns], hits, worker_ns, notes = json.loads(subprocess.check_output([sys.executable, tmp_path / "script.py"]))
     assert cpu_ns > 0.15 * SECOND and (hits, worker_ns) == (None, None)
     assert any("forbids reading their memory" in note for note in notes)
