@@ -1,5 +1,6 @@
 """An IPython shell in the tests' own process, for tests that need no kernel."""
 
+import atexit
 import textwrap
 
 import pytest
@@ -21,6 +22,8 @@ class Shell:
         self.run("%load_ext nbprof\nimport asyncio, nbprof, sys, threading, time")
 
     def close(self):
+        # It collects garbage, which for the hundreds of shells of one run would take minutes.
+        atexit.unregister(self.ipython.atexit_operations)
         self.ipython.restore_sys_module_state()
         InteractiveShell.clear_instance()
 
