@@ -6,29 +6,33 @@ import ctypes.util
 import os
 import subprocess
 import sys
-import sysconfig
 import textwrap
 
 import pytest
 
 import nbprof
 from memory.sizes import MB, about
+from support.client import Client
+from support.shell import IS_FREE_THREADED
 
 PRELUDE = """
 import ctypes, nbprof, os, sys, threading
 from itertools import repeat
+LENGTH = 100 - sys.getsizeof(b"")
+def other_notes(): return [note for note in nbprof.last().notes if "runs without the GIL" not in note]
 def record(): return nbprof.line_profile(memory=True, quiet=True)
 def say(text):
     print(*[row.retained_bytes for row in nbprof.last().lines if row.source.strip().startswith(text)])
 def measure():
     with record():
         large = bytes(10**7)
-        small = [bytes(67) for _ in repeat(0, 100_000)]
-        len([bytes(67) for _ in repeat(0, 100_000)])
+        small = [bytes(LENGTH) for _ in repeat(0, 100_000)]
+        len([bytes(LENGTH) for _ in repeat(0, 100_000)])
     say("large ="), say("small ="), say("len(")
 """
 MEASURED = (10, 10.8, 0)
 unsanitized = pytest.mark.skipif("NBPROF_SANITIZED" in os.environ, reason="a sanitizer has replaced the allocator")
+needs_mimalloc = pytest.mark.skipif(sys.version_info < (3, 13), reason="Python has mimalloc from 3.13")
 
 
 @pytest.fixture
@@ -45,10 +49,11 @@ def run(tmp_path):
     return run_script
 
 
-@pytest.mark.parametrize("allocator", ["pymalloc", "malloc", "pymalloc_debug", "malloc_debug", "mimalloc"])
+ALLOCATORS = ["mimalloc_debug"] if IS_FREE_THREADED else ["pymalloc", "malloc", "pymalloc_debug", "malloc_debug"]
+
+
+@pytest.mark.parametrize("allocator", [*ALLOCATORS, pytest.param("mimalloc", marks=needs_mimalloc)])
 def test_each_allocator_of_python(run, allocator):
-    if allocator == "mimalloc" and sys.version_info < (3, 13):
-        pytest.skip("Python has mimalloc from 3.13")
     assert run("measure(); measure()", PYTHONMALLOC=allocator) == about(*MEASURED * 2)
 
 
@@ -88,15 +93,20 @@ def test_tracemalloc_below_and_on_top(run):
         import tracemalloc
         with record():
             tracemalloc.start()
-        kept = [bytes(67) for _ in repeat(0, 100_000)]
+        kept = [bytes(LENGTH) for _ in repeat(0, 100_000)]
         print(tracemalloc.get_traced_memory()[0])
         measure()
+        print(sum("objects were not counted" in note for note in other_notes()))
         with record():
             tracemalloc.stop()
         measure()
     """
-    traced, *measured = run(source)
-    assert traced > 10 * MB and measured == about(*MEASURED * 2)
+    traced, large, small, freed, note_count, *afterwards = run(source)
+    assert traced > 10 * MB and afterwards == about(*MEASURED)
+    if IS_FREE_THREADED:
+        assert note_count == 1
+    else:
+        assert note_count == 0 and [large, small, freed] == about(*MEASURED)
 
 
 @unsanitized
@@ -179,7 +189,7 @@ def test_a_library_with_a_reallocarray_of_its_own(run_with_library):
         with record():
             library.take_array(10**6)
         say("library.take_array")
-        assert not nbprof.last().notes, nbprof.last().notes
+        assert not other_notes(), other_notes()
     """
     assert run_with_library(source) == about(10)
 
@@ -216,11 +226,16 @@ def test_an_allocator_of_an_unknown_version_gets_a_note(run_with_library):
 
 
 @unsanitized
-@pytest.mark.parametrize("magic, size", [("line_profile", 10**5), ("profile", 400)])
-def test_a_memory_error_still_gives_the_report(kernel, magic, size):
-    kernel.run("import resource\nsize = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize()")
-    kernel.run("resource.setrlimit(resource.RLIMIT_AS, (size + 300_000_000, -1))")
-    cell = kernel.attempt(f"%%{magic} --memory\nhoard = None\nwhile True:\n    hoard = hoard, bytes({size})")
+@pytest.mark.parametrize(
+    "magic, size, allocator",
+    [("line_profile", 10**5, ""), ("profile", 400, ""), pytest.param("profile", 40, "mimalloc", marks=needs_mimalloc)],
+)
+def test_a_memory_error_still_gives_the_report(tmp_path, magic, size, allocator):
+    # mimalloc would first have a gigabyte to fill.
+    with Client(cwd=tmp_path, env={"PYTHONMALLOC": allocator, "MIMALLOC_ARENA_RESERVE": "64M"}) as kernel:
+        kernel.run("import resource\nsize = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize()")
+        kernel.run("resource.setrlimit(resource.RLIMIT_AS, (size + 300_000_000, -1))")
+        cell = kernel.attempt(f"%%{magic} --memory\nhoard = None\nwhile True:\n    hoard = hoard, bytes({size})")
     assert cell.error == "MemoryError"
     [report] = cell.displays
     assert "grew with each pass" in str(report)
@@ -228,18 +243,20 @@ def test_a_memory_error_still_gives_the_report(kernel, magic, size):
 
 @unsanitized
 def test_without_the_flag_a_gigabyte_gets_a_note(run):
-    """The last run stays below the process's record, so only a sample can see its peak."""
+    """The last run stays below the process's record, so only a sample can see its peak. The memory is mapped,
+    because mimalloc would keep a freed object resident for the next run."""
     source = """
+        import mmap
         for size in 10**8, 1_200_000_000, 1_100_000_000:
             with nbprof.profile(quiet=True) as profile:
-                len([b"x" * size, threading.Event().wait(0.2)])
+                len([mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_POPULATE), threading.Event().wait(0.2)])
             print(sum(f"grew by {size / 1e9:.1f} GB. --memory shows" in note for note in profile.notes))
     """
     assert run(source) == [0, 1, 1]
 
 
 @pytest.mark.skipif(sys.version_info < (3, 14), reason="concurrent.interpreters came with Python 3.14")
-@pytest.mark.skipif(bool(sysconfig.get_config_var("Py_GIL_DISABLED")), reason="mimalloc has no such arenas")
+@pytest.mark.skipif(IS_FREE_THREADED, reason="mimalloc has no such arenas")
 def test_arenas_count_after_a_profile_that_started_another_interpreter(run):
     source = """
         from concurrent import interpreters

@@ -1,6 +1,7 @@
 """An IPython shell in the tests' own process, for tests that need no kernel."""
 
 import atexit
+import sys
 import textwrap
 
 import pytest
@@ -12,6 +13,7 @@ import nbprof
 from nbprof._core.tracer import HAS_GIL
 
 MS = 1_000_000
+IS_FREE_THREADED = "t" in sys.abiflags
 needs_gil = pytest.mark.skipif(not HAS_GIL, reason="without the GIL there are no probes, and no queue for it")
 
 
@@ -66,3 +68,13 @@ def line(profile, text):
 def function(profile, name):
     [row] = [row for row in profile.functions if row.name == name]
     return row
+
+
+def if_counted(count):
+    """What a count should be. Without the GIL there is none."""
+    return count if HAS_GIL else None
+
+
+def other_notes(notes):
+    """Without the note that every profile has while the GIL is off."""
+    return [note for note in notes if HAS_GIL or "runs without the GIL" not in note]

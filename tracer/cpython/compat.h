@@ -74,6 +74,12 @@ static inline const char *nbp_allocator_name(void) {
     return name ? name : "";
 }
 
+/* How much address space Python's allocator needs to get any more memory. mimalloc maps a segment
+ * of 32 MiB, and pymalloc falls back on malloc. */
+static inline size_t nbp_allocator_step_bytes(void) {
+    return strstr(nbp_allocator_name(), "mimalloc") ? 32 << 20 : 0;
+}
+
 /* Clears the exception, but an interrupt is raised again once the user's code goes on. */
 static inline void nbp_drop_error(void) {
     PyObject *raised = PyErr_Occurred();

@@ -15,15 +15,8 @@ static inline size_t size_by(nbp_usable_size_function *usable_size, void *block)
     return block && usable_size ? usable_size(block) : 0;
 }
 
-/* When so little cannot be had, the program will need the reserve to raise its error. */
-static inline void check(const void *block, size_t size_bytes) {
-    if (__builtin_expect(!block, false) && size_bytes && size_bytes < NBP_RESERVE_BYTES) {
-        nbp_reserve_release();
-    }
-}
-
 static inline void *allocated(void *block, size_t size_bytes) {
-    check(block, size_bytes);
+    nbp_reserve_release_if_failed(block, size_bytes);
     if (nbp_picks(size_bytes)) {
         nbp_track(block, size_bytes);
     }
@@ -51,7 +44,7 @@ static void *hook_realloc(void *old, size_t size_bytes) {
     }
     nbp_resize resize = nbp_resize_begin(old, size_by(nbp_usable_sizes.system, old));
     void *block = ORIGINAL(realloc)(old, size_bytes);
-    check(block, size_bytes);
+    nbp_reserve_release_if_failed(block, size_bytes);
     nbp_resize_end(&resize, block, size_bytes);
     return block;
 }

@@ -108,7 +108,7 @@ static void *open_memory(nbp_recording *recording) {
         destroy(self);
         return PyErr_NoMemory();
     }
-    nbp_reserve_take();
+    nbp_reserve_take(nbp_allocator_step_bytes());
     nbp_anonymous_mappings_visit(add_earlier_mapping, &self->ledger);
     nbp_memory_redirects_start();
     nbp_object_hooks_start(recording->notes);

@@ -1,6 +1,7 @@
 #include "tracer/memory/python/objects.h"
 
 #include "base/shortage.h"
+#include "tracer/memory/reserve.h"
 #include "tracer/memory/tracker.h"
 
 /* Our hooks on one domain. If tracemalloc starts on top of them, they cannot come out, and pass all
@@ -92,6 +93,8 @@ static inline nbp_lane *lane_of(size_t size_bytes) {
 
 static void *allocated(void *block, size_t size_bytes, bool was_muted) {
     nbp_unmute(was_muted);
+    nbp_reserve_release_if_failed(block,
+                                  size_bytes); /* mimalloc never reaches the hook of malloc */
     if (size_bytes >= NBP_LARGE_BLOCK_BYTES) {
         nbp_track(block, size_bytes);
     } else if (!was_muted && nbp_lane_picks(lane_of(size_bytes), size_bytes)) {
@@ -129,6 +132,7 @@ static void *full_realloc(void *context, void *old, size_t size_bytes) {
     bool was_muted = nbp_mute();
     void *block = self->inner.realloc(self->inner.ctx, old, size_bytes);
     nbp_unmute(was_muted);
+    nbp_reserve_release_if_failed(block, size_bytes);
     nbp_resize_end(&resize, block, size_bytes);
     return block;
 }
