@@ -10,18 +10,19 @@ test_pair() {
     exit 2
   fi
   use_python "${1%:*}"
-  if [[ $1 == *t:* ]]; then set_up "" tests/requirements-short.txt; else set_up "" tests/requirements-matrix.txt; fi
+  if [[ $1 == *t:* ]]; then set_up "" tests/requirements-short.txt nbformat pexpect; else set_up "" tests/requirements-matrix.txt; fi
   # Not through python_packages, which would remember a pin that another pair has since replaced.
   python -m pip install --quiet --no-compile "ipython==${1#*:}.*"
   say "testing on $(python --version) with IPython $(python -m IPython --version)"
+  local on_every_build=(tests/memory tests/always/test_{cells,status,live,checkpoints}.py tests/native/test_frames.py tests/workers/test_processes.py)
   if [[ $1 == *t:* ]]; then
-    parallel_pytest "${@:2}" tests/tracer/test_{free_threading,causes,sampling}.py \
+    parallel_pytest "${@:2}" "${on_every_build[@]}" tests/tracer/test_{free_threading,causes,sampling}.py \
       tests/kernel/test_{execute,syntax,requests,output,interrupts,thread_output,subshells,floods}.py
     PYTHON_GIL=1 parallel_pytest "${@:2}" tests/tracer/test_{hits_property,hits,calls,quiet_sites}.py
     return
   fi
-  parallel_pytest "${@:2}" tests/tracer tests/cpython tests/magics tests/options tests/always/test_{cells,status,live,checkpoints}.py tests/memory tests/jobs/test_{session,run,as_python,endings,notebook_run}.py \
-    tests/kernel/test_{execute,syntax,requests,output,interrupts}.py tests/native/test_frames.py tests/workers/test_processes.py
+  parallel_pytest "${@:2}" "${on_every_build[@]}" tests/tracer tests/cpython tests/magics tests/options tests/jobs/test_{session,run,as_python,endings,notebook_run}.py \
+    tests/kernel/test_{execute,syntax,requests,output,interrupts}.py
 }
 
 # Takes a version of Python, then arguments for pytest.
@@ -33,10 +34,22 @@ run_cpython() {
   NBPROF_ALL_MODULES=1 python -m pytest tests/cpython "${@:2}"
 }
 
+# A Python's headers hold both configurations, so this needs no free-threaded interpreter. It compiles only the files
+# that include them, and runs nothing.
+compile_free_threaded() {
+  local folder=$build/free-threaded objects
+  say "compiling for the free-threaded build of $(python --version)"
+  cmake -S . -B "$folder" -G Ninja --log-level=WARNING -DCMAKE_C_FLAGS="-Werror -DPy_GIL_DISABLED=1" \
+    -DPython_EXECUTABLE="$venv/bin/python" >/dev/null
+  objects=$(ninja -C "$folder" -t targets all | grep -oE '^CMakeFiles/_(core|wire)\.dir/.*\.o')
+  ninja -C "$folder" --quiet $objects
+}
+
 # What depends on the version of Python, in a run that is short enough for CI.
 run_newest() {
   use_python 3.15
   set_up "" tests/requirements-short.txt
+  compile_free_threaded
   parallel_pytest "$@" tests/tracer/test_{hits_property,hits,opcodes,jit,calls,quiet_sites,sampling,greenlets,forks}.py \
     tests/magics/test_lazy_imports.py tests/kernel/test_execute.py
 }

@@ -9,6 +9,7 @@ import pytest
 
 import nbprof
 from nbprof._results import _cell_store
+from support.shell import if_counted
 
 
 def first_finding(kernel, number):
@@ -107,7 +108,7 @@ def test_the_profile_of_a_magic_is_the_cells(watched, code):
 
 def test_a_block_is_only_a_part_of_its_cell(watched):
     number = watched.number("with nbprof.line_profile(quiet=True):\n    x = 1\ntime.sleep(0.5)")
-    assert watched.evaluate("[row.hits for row in nbprof.last().lines][1]") == 1
+    assert watched.evaluate("[row.hits for row in nbprof.last().lines][1]") == if_counted(1)
     assert watched.evaluate(f"nbprof.cells()[{number}].lines[2].self_ns") > 0.3e9
 
 
@@ -124,7 +125,9 @@ def test_the_ranking_and_a_cell_that_ran_again(watched):
         watched.channels.shell_channel.send(message)
         return watched.finish(message["msg_id"]).reply["execution_count"]
 
-    before, after = run("time.sleep(0.05) # <b>\x1b"), run("held = b'x' * 90_000_000\ntime.sleep(1)")
+    watched.run("from mmap import MAP_POPULATE, MAP_PRIVATE, mmap")  # an object could reuse what is resident already
+    before = run("time.sleep(0.05) # <b>\x1b")
+    after = run("held = mmap(-1, 90_000_000, MAP_PRIVATE | MAP_POPULATE)\ntime.sleep(1)")
     watched.run("del held")
     [report] = watched.run("%profile_cells -l 100").displays
     text, html = report["text/plain"], report["text/html"]

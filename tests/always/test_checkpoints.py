@@ -8,6 +8,7 @@ import time
 import nbformat
 
 import nbprof
+from support.shell import HAS_GIL, if_counted
 
 LOOP = """import ctypes, os, time, nbprof
 def step():
@@ -38,6 +39,10 @@ def saved(path, is_wanted=lambda profile: True):
     return profile
 
 
+def has_run(row, count):
+    return count if HAS_GIL else row.total_ns
+
+
 def is_partial(profile):
     return any("partial" in note for note in profile.notes)
 
@@ -48,8 +53,12 @@ def test_a_killed_job_leaves_every_file_that_can_say_it_is_partial(tmp_path):
         saved(tmp_path / "job.nbprof", lambda profile: profile.wall_ns > first.wall_ns)
     profile = nbprof.load(tmp_path / "job.nbprof")
     calls = {row.name: row.calls for row in profile.functions}
-    assert is_partial(profile) and calls["<script>"] == 1 and calls["step"] - len(profile.steps) in (0, 1)
-    assert next(row.hits for row in profile.lines if row.source == "    step()") - calls["step"] in (0, 1)
+    hits = next(row.hits for row in profile.lines if row.source == "    step()")
+    assert is_partial(profile) and calls["<script>"] == if_counted(1)
+    if HAS_GIL:
+        assert calls["step"] - len(profile.steps) in (0, 1) and hits - calls["step"] in (0, 1)
+    else:
+        assert calls["step"] is hits is None
     assert "partial" in (tmp_path / "job.html").read_text() and "partial" in (tmp_path / "job.txt").read_text()
 
 
@@ -76,12 +85,14 @@ def test_checkpoints_go_on_while_native_code_holds_the_gil(tmp_path):
         saved(tmp_path / "job.nbprof", lambda profile: profile.steps)
         (tmp_path / "go").touch()
         profile = saved(tmp_path / "job.nbprof", lambda it: any("pause()" in (f.source or "") for f in it.findings))
-    assert is_partial(profile) and any(row.name == "step" and row.calls for row in profile.functions)
+    assert is_partial(profile) and any(row.name == "step" and has_run(row, row.calls) for row in profile.functions)
 
 
 def test_a_notebook(tmp_path):
     cells = ["before = 1", "%%profile -q\npass", "import time\ntime.sleep(60)"]
     nbformat.write(nbformat.v4.new_notebook(cells=[*map(nbformat.v4.new_code_cell, cells)]), tmp_path / "job.ipynb")
     with running(tmp_path, "-o", "job.nbprof", program="job.ipynb"):
-        profile = saved(tmp_path / "job.nbprof", lambda it: any("sleep" in row.source for row in it.lines if row.hits))
-    assert is_partial(profile) and [row.hits for row in profile.lines if row.source == "before = 1"] == [1]
+        profile = saved(
+            tmp_path / "job.nbprof", lambda it: any("sleep" in row.source for row in it.lines if has_run(row, row.hits))
+        )
+    assert is_partial(profile) and [row.hits for row in profile.lines if row.source == "before = 1"] == [if_counted(1)]

@@ -6,6 +6,7 @@ import pexpect
 import pytest
 
 from support.client import Client
+from support.shell import HAS_GIL
 
 
 def updates(cell):
@@ -40,7 +41,7 @@ def test_it_moves_while_native_code_holds_the_gil(watched, magic):
     request = watched.submit(f"%%{magic} --live\nstuck()\ntime.sleep(60)")
     first, second = (next_update(watched, "ctypes.PyDLL(None).pause()")["text/plain"] for _ in range(2))
     watched.manager.interrupt_kernel()
-    assert "holds the GIL" in first and "In[" in first and first != second
+    assert ("holds the GIL" in first) == HAS_GIL and "In[" in first and first != second
     assert updates(watched.finish(request))[-1].startswith("Took")
 
 

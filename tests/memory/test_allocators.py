@@ -5,6 +5,7 @@ import os
 import pytest
 
 from memory.sizes import MB, about, sizes
+from support.shell import IS_FREE_THREADED
 
 NUMPY = "import numpy as np"
 LIBC = """import ctypes
@@ -68,6 +69,20 @@ ANSWERS = {
         *(8, 40, 0),
     ),
 }  # fmt: skip
+if IS_FREE_THREADED:
+    # Each object is 16 bytes larger. A list that grows gets a new array each time, about nine times its last in all.
+    # The allocator does not tell the size of a block from before the profile.
+    for name, answer in {
+        "grown from before": (15, 15, 15),
+        "small objects": (26.4, 39.4, 23.2),
+        "objects in holes": (24.8, 37.8, 24.8),
+        "objects from malloc": (20.2, 20.9, 20.2),
+        "lines in turn": (46.4, 46.4, 46.4),
+    }.items():
+        ANSWERS[name] = (*ANSWERS[name][:2], *answer)
+    # Each thread takes some 200 kB for its own copies of bytecode and reference counts.
+    setup, cell, *_ = ANSWERS["pool of threads"]
+    ANSWERS["pool of threads"] = (setup, cell.replace("500_000", "2_500_000"), 100, 100, 100)
 
 
 @pytest.mark.parametrize("name", ANSWERS)
@@ -84,6 +99,7 @@ def test_known_answer(shell, name):
 
 EARLIER = {
     "malloc": "x = bytearray(30_000_000)",
+    "numpy": NUMPY + "; x = np.ones(3_750_000)",
     "mapping": "import mmap; x = mmap.mmap(-1, 30_000_000)",
     "pyarrow": "import pyarrow as pa; x = pa.allocate_buffer(30_000_000)",
     "polars": "import polars as pl; x = pl.int_range(3_750_000, eager=True)",
@@ -96,7 +112,8 @@ def test_freeing_what_was_there_before(shell, name):
         pytest.importorskip(name)
     shell.run(EARLIER[name])
     memory = shell.profile("%%line_profile --memory", "y = bytes(10**7)\ndel x, y").memory
-    assert [memory.freed_bytes, memory.retained_bytes] == pytest.approx([30 * MB, 0], abs=2 * MB)
+    freed = 0 if name == "malloc" and IS_FREE_THREADED else 30  # its own allocator tells no sizes
+    assert [memory.freed_bytes, memory.retained_bytes] == pytest.approx([freed * MB, 0], abs=2 * MB)
 
 
 def test_closing_a_mapped_file_frees_nothing(shell):

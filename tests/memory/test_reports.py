@@ -9,6 +9,7 @@ import pytest
 
 import nbprof
 from memory.sizes import about
+from support.shell import other_notes
 
 CELL = "small = bytes(5_000_000)\nlarge = bytes({size}) if '<b>' else 0\ntime.sleep(0.01)\ndel large"
 
@@ -91,4 +92,4 @@ def test_comparing_peaks(record, shell, tmp_path):
 def test_the_kernel_has_nothing_out_of_reach(kernel):
     kernel.run("import nbprof, numpy")
     kernel.run("%%line_profile --memory\nx = numpy.ones(10**6)")
-    kernel.run("assert not nbprof.last().notes, nbprof.last().notes")
+    assert not other_notes(kernel.evaluate("nbprof.last().notes"))

@@ -8,7 +8,7 @@ import pytest
 
 import nbprof
 from support.native import NATIVE, cpu_by_name, hottest_stack, stacks
-from support.shell import MS, function, line
+from support.shell import HAS_GIL, MS, function, line
 
 
 @pytest.mark.parametrize("flags", ["", "--sample"])
@@ -36,7 +36,8 @@ def test_without_the_flag_there_are_no_native_figures(native):
 
 def test_a_wait_stays_with_the_python_call(native):
     profile = native.profile(NATIVE, "lib.nap_and_solve(300)")
-    assert sum(row.blocked_ns or 0 for row in profile.functions if row.calls) > 240 * MS
+    called = [row for row in profile.functions if row.calls] if HAS_GIL else [function(profile, "<cell>")]
+    assert sum(row.blocked_ns or 0 for row in called) > 240 * MS
     assert function(profile, "solve").total_ns < function(profile, "<cell>").total_ns - 240 * MS
 
 

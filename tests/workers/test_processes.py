@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from support.forbidding import PROCESS_VM_READV, forbidding
-from support.shell import function, line
+from support.shell import HAS_GIL, function, if_counted, line, needs_gil, other_notes
 from workers.reading import SECOND, causes, finding, in_workers
 
 LINES, BOTH = "%%line_profile", "%%profile\n%%line_profile"
@@ -33,6 +33,7 @@ def test_shares_of_worker_time_match_the_workers_own_clock(nb):
     assert len(profile.workers) == 2
 
 
+@needs_gil
 @pytest.mark.parametrize("flag", ["", " --no-workers"])
 def test_a_function_that_only_a_child_ran_has_no_count(nb, flag):
     body = """
@@ -54,7 +55,7 @@ def test_a_function_that_only_a_child_ran_has_no_count(nb, flag):
 
 def test_without_children_a_function_that_never_ran_has_no_hits(nb):
     profile = nb.profile(LINES, "def unused():\n    return 1\ntime.sleep(0.02)")
-    assert (line(profile, "return 1").hits, profile.workers, profile.notes) == (0, [], [])
+    assert (line(profile, "return 1").hits, profile.workers, other_notes(profile.notes)) == (if_counted(0), [], [])
 
 
 def test_no_workers_measures_none(nb):
@@ -111,7 +112,7 @@ def test_a_child_sees_no_difference(nb):
 def test_idle_workers_are_not_mentioned(nb):
     nb.run("pool = fork.Pool(2)\npool.map(nap, [0.1] * 2, 1)\ntime.sleep(0.1)")
     profile = nb.profile(LINES, "time.sleep(0.2)")
-    assert (profile.notes, causes(profile)[0], profile.workers) == ([], "blocked", [])
+    assert (other_notes(profile.notes), causes(profile)[0], profile.workers) == ([], "blocked", [])
     assert "orker" not in str(profile)
 
 
@@ -182,14 +183,18 @@ with nbprof.line_profile(quiet=True) as profile:
     child = multiprocessing.get_context("fork").Process(target=spin)
     child.start()
     child.join()
-[row] = [row for row in profile.lines if row.source.strip().startswith("while")]
-print(json.dumps([[row.cpu_ns for row in profile.workers], row.hits, row.worker_ns, profile.notes]))
+rows = [[row.hits, row.worker_ns] for row in profile.lines if row.source.strip().startswith("while")]
+print(json.dumps([[row.cpu_ns for row in profile.workers], rows, profile.notes]))
 """
 
 
 @pytest.mark.parametrize("allowed", [None, "__import__('os').getpid()"], ids=["everywhere", "in others"])
 def test_where_reading_is_forbidden_rows_stay_and_a_note_says_why(tmp_path, allowed):
     (tmp_path / "script.py").write_text(forbidding(PROCESS_VM_READV, allowed) + FORBIDDING)
-    [cpu_ns], hits, worker_ns, notes = json.loads(subprocess.check_output([sys.executable, tmp_path / "script.py"]))
-    assert cpu_ns > 0.15 * SECOND and (hits, worker_ns) == (None, None)
+    [cpu_ns], rows, notes = json.loads(subprocess.check_output([sys.executable, tmp_path / "script.py"]))
+    assert cpu_ns > 0.15 * SECOND
+    if HAS_GIL or allowed:
+        assert rows == [[None, None]]
+    else:
+        assert not rows and any("No lines or functions were recorded" in note for note in notes)
     assert any("forbids reading their memory" in note for note in notes)
