@@ -51,7 +51,8 @@ run_newest() {
   set_up "" tests/requirements-short.txt
   compile_free_threaded
   parallel_pytest "$@" tests/tracer/test_{hits_property,hits,opcodes,jit,calls,quiet_sites,sampling,greenlets,forks}.py \
-    tests/magics/test_lazy_imports.py tests/kernel/test_execute.py
+    tests/magics/test_lazy_imports.py tests/kernel/test_execute.py \
+    tests/memory/test_safety.py::test_raw_memory_under_mimalloc
 }
 
 run_oldest() { test_pair "${matrix_pairs[0]}" "$@"; }

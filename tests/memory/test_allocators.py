@@ -1,6 +1,7 @@
 """Each way to get memory, on cells whose answer is known: the peak, the sum and the rest of the last line."""
 
 import os
+import sys
 
 import pytest
 
@@ -112,7 +113,8 @@ def test_freeing_what_was_there_before(shell, name):
         pytest.importorskip(name)
     shell.run(EARLIER[name])
     memory = shell.profile("%%line_profile --memory", "y = bytes(10**7)\ndel x, y").memory
-    freed = 0 if name == "malloc" and IS_FREE_THREADED else 30  # its own allocator tells no sizes
+    is_from_python = name == "malloc" or (name == "numpy" and sys.version_info >= (3, 15))
+    freed = 0 if is_from_python and IS_FREE_THREADED else 30  # its allocator tells no sizes
     assert [memory.freed_bytes, memory.retained_bytes] == pytest.approx([freed * MB, 0], abs=2 * MB)
 
 

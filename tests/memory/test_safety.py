@@ -57,6 +57,37 @@ def test_each_allocator_of_python(run, allocator):
     assert run("measure(); measure()", PYTHONMALLOC=allocator) == about(*MEASURED * 2)
 
 
+@needs_mimalloc
+@pytest.mark.parametrize("allocator", ["mimalloc", "mimalloc_debug"])
+def test_raw_memory_under_mimalloc(run, allocator):
+    """From 3.15 on it does not come from malloc. Other threads take it, without the GIL, as hooks go in and out."""
+    source = """
+        import numpy
+        python = ctypes.CDLL(None)
+        python.PyMem_RawMalloc.restype, python.PyMem_RawFree.argtypes = ctypes.c_void_p, [ctypes.c_void_p]
+        def raw_allocator():
+            words = (ctypes.c_void_p * 5)()
+            python.PyMem_GetAllocator(0, words)
+            return list(words)
+        def churn():
+            while not is_done:
+                python.PyMem_RawFree(python.PyMem_RawMalloc(20_000))
+        before, is_done = raw_allocator(), False
+        thread = threading.Thread(target=churn)
+        thread.start()
+        for _ in range(3):
+            with record():
+                raw = python.PyMem_RawMalloc(10**7)
+                array = numpy.zeros(2_500_000)
+                len(numpy.ones(2_500_000))
+            say("raw ="), say("array ="), say("len(numpy")
+        is_done = True
+        thread.join()
+        assert raw_allocator() == before
+    """
+    assert run(source, PYTHONMALLOC=allocator) == about(*(10, 20, 0) * 3)
+
+
 @unsanitized
 def test_a_preloaded_jemalloc(run):
     library = ctypes.util.find_library("jemalloc") or pytest.skip("install tests/memory/debian-packages.txt")
@@ -96,7 +127,7 @@ def test_tracemalloc_below_and_on_top(run):
         kept = [bytes(LENGTH) for _ in repeat(0, 100_000)]
         print(tracemalloc.get_traced_memory()[0])
         measure()
-        print(sum("objects were not counted" in note for note in other_notes()))
+        print(sum("were not counted, because" in note for note in other_notes()))
         with record():
             tracemalloc.stop()
         measure()

@@ -74,10 +74,24 @@ static inline const char *nbp_allocator_name(void) {
     return name ? name : "";
 }
 
+/* A free-threaded Python has no other allocator, even beneath a tool's hooks. */
+static inline bool nbp_uses_mimalloc(void) {
+#ifdef Py_GIL_DISABLED
+    return true;
+#else
+    return strstr(nbp_allocator_name(), "mimalloc");
+#endif
+}
+
+/* From 3.15 on, mimalloc also serves PyMem_RawMalloc. */
+static inline bool nbp_raw_memory_bypasses_malloc(void) {
+    return NBP_SINCE(15) && nbp_uses_mimalloc();
+}
+
 /* How much address space Python's allocator needs to get any more memory. mimalloc maps a segment
  * of 32 MiB, and pymalloc falls back on malloc. */
 static inline size_t nbp_allocator_step_bytes(void) {
-    return strstr(nbp_allocator_name(), "mimalloc") ? 32 << 20 : 0;
+    return nbp_uses_mimalloc() ? 32 << 20 : 0;
 }
 
 /* Clears the exception, but an interrupt is raised again once the user's code goes on. */

@@ -149,12 +149,10 @@ static void full_free(void *context, void *block) {
     nbp_unmute(was_muted);
 }
 
-#ifdef Py_GIL_DISABLED
-
 /* Without the GIL, other threads allocate while the hooks go in and out, and may pair one
  * allocator's function with the other's context. So these hooks keep the context that was there,
- * and find their wrapper by themselves. */
-static wrapper fixed[NBP_COUNT(domains)];
+ * and find their wrapper by themselves. They go by the number of the domain. */
+static wrapper fixed[PYMEM_DOMAIN_OBJ + 1];
 
 #define FIXED_HOOKS(at)                                                                            \
     static void *malloc_##at(void *Py_UNUSED(context), size_t size_bytes) {                        \
@@ -172,43 +170,58 @@ static wrapper fixed[NBP_COUNT(domains)];
 
 FIXED_HOOKS(0)
 FIXED_HOOKS(1)
+FIXED_HOOKS(2)
 
 static const PyMemAllocatorEx fixed_hooks[] = {{NULL, malloc_0, calloc_0, realloc_0, free_0},
-                                               {NULL, malloc_1, calloc_1, realloc_1, free_1}};
+                                               {NULL, malloc_1, calloc_1, realloc_1, free_1},
+                                               {NULL, malloc_2, calloc_2, realloc_2, free_2}};
 
-static bool is_on_top(size_t at) {
-    PyMemAllocatorEx top;
-    PyMem_GetAllocator(domains[at], &top);
-    return top.malloc == fixed_hooks[at].malloc;
+static void add_fixed(PyMemAllocatorDomain domain) {
+    PyMem_GetAllocator(domain, &fixed[domain].inner);
+    PyMemAllocatorEx hooks = fixed_hooks[domain];
+    hooks.ctx = fixed[domain].inner.ctx;
+    fixed[domain].is_on = true;
+    PyMem_SetAllocator(domain, &hooks);
 }
 
-static void remove_from_top(void) {
-    for (size_t at = 0; at < NBP_COUNT(domains); at++) {
-        fixed[at].is_on = false;
-        if (is_on_top(at)) {
-            PyMem_SetAllocator(domains[at], &fixed[at].inner);
+static void remove_fixed(void) {
+    for (PyMemAllocatorDomain domain = PYMEM_DOMAIN_RAW; domain <= PYMEM_DOMAIN_OBJ; domain++) {
+        PyMemAllocatorEx top;
+        PyMem_GetAllocator(domain, &top);
+        fixed[domain].is_on = false;
+        if (top.malloc == fixed_hooks[domain].malloc) {
+            PyMem_SetAllocator(domain, &fixed[domain].inner);
         }
     }
 }
 
+/* numpy's arrays are raw memory, which any thread may ask for without the GIL. This goes before the
+ * other hooks, which hide the allocator's name. */
+static void hook_raw_memory(void) {
+    if (nbp_raw_memory_bypasses_malloc()) {
+        add_fixed(PYMEM_DOMAIN_RAW);
+    }
+}
+
+#ifdef Py_GIL_DISABLED
+
 void nbp_object_hooks_start(nbp_profile *notes) {
-    remove_from_top();
+    remove_fixed();
     if (!*nbp_allocator_name()) { /* the hooks may still be beneath that tool's */
-        nbp_profile_note(notes, "Python's objects were not counted, because another tool, such as "
-                                "tracemalloc, has hooked its allocator.");
+        nbp_profile_note(notes,
+                         "Python's objects%s were not counted, because another tool, such as "
+                         "tracemalloc, has hooked its allocator.",
+                         nbp_raw_memory_bypasses_malloc() ? " and numpy's arrays" : "");
         return;
     }
+    hook_raw_memory();
     for (size_t at = 0; at < NBP_COUNT(domains); at++) {
-        PyMem_GetAllocator(domains[at], &fixed[at].inner);
-        PyMemAllocatorEx hooks = fixed_hooks[at];
-        hooks.ctx = fixed[at].inner.ctx;
-        fixed[at].is_on = true;
-        PyMem_SetAllocator(domains[at], &hooks);
+        add_fixed(domains[at]);
     }
 }
 
 void nbp_object_hooks_stop(nbp_profile *Py_UNUSED(notes)) {
-    remove_from_top();
+    remove_fixed();
 }
 
 #else
@@ -269,7 +282,9 @@ void nbp_object_hooks_start(nbp_profile *notes) {
     for (size_t at = 0; at < NBP_COUNT(domains); at++) {
         remove_from_top(domains[at]);
     }
+    remove_fixed();
     const char *name = reaches_hook_of_malloc() ? nbp_allocator_name() : "";
+    hook_raw_memory();
     if (strcmp(name, "malloc") == 0) {
         return;
     }
@@ -292,6 +307,7 @@ void nbp_object_hooks_start(nbp_profile *notes) {
 
 void nbp_object_hooks_stop(nbp_profile *notes) {
     counts_objects = false;
+    remove_fixed();
     for (size_t at = 0; at < NBP_COUNT(domains); at++) {
         PyMemAllocatorEx top;
         PyMem_GetAllocator(domains[at], &top);
