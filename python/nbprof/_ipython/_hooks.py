@@ -14,6 +14,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from nbprof._ipython import _cell_run
 from nbprof._ipython._cell_run import Part, Upcoming
 from nbprof._ipython._patching import drop_our_frames, patch
+from nbprof._results import _consoles
 
 
 class _Transformer:
@@ -107,6 +108,18 @@ def _watch_renaming(shell: InteractiveShell, undo: ExitStack) -> None:
         patch(shell, "_update_code_co_name", rename, undo)
 
 
+def _watch_consoles(shell: InteractiveShell, undo: ExitStack) -> None:
+    """Kernels answer is_complete_request with this method."""
+    manager: Any = shell.input_transformer_manager
+    original = manager.check_complete
+
+    def check_complete(*arguments: Any, **keywords: Any) -> Any:
+        _consoles.note_request()
+        return original(*arguments, **keywords)
+
+    patch(manager, "check_complete", check_complete, undo)
+
+
 def _watch_statements(shell: InteractiveShell, upcoming: Upcoming, undo: ExitStack) -> None:
     original: Any = shell.run_ast_nodes
 
@@ -132,4 +145,5 @@ def install(shell: InteractiveShell, upcoming: Upcoming, undo: ExitStack) -> Non
     _watch_compiler(shell, upcoming, undo)
     _watch_renaming(shell, undo)
     _watch_statements(shell, upcoming, undo)
+    _watch_consoles(shell, undo)
     _watch_text(shell, upcoming, undo)

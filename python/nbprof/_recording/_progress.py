@@ -11,7 +11,7 @@ from nbprof._core.profile import Data
 from nbprof._core.progress import Reporter
 from nbprof._core.tracer import Recording
 from nbprof._options import ProfileOptions, setting
-from nbprof._results import _export, _report, _saving
+from nbprof._results import _consoles, _export, _report, _saving
 from nbprof._sources import _cell_texts
 
 Reports = Sequence[tuple[str | None, ProfileOptions]]
@@ -19,6 +19,11 @@ Request = tuple[str, str | None, str | None, int | None, int | None, float | Non
 
 _RENDERED_AS = {"text": "text", "html": "page"}
 _LONGEST_INTERVAL_SECONDS = 10**9
+# The plain form is also all that a client sees if it ignores updates, and was not recognised as a console.
+_PLACEHOLDER = {
+    "text/plain": "Running... If no report replaces this line, `import nbprof; nbprof.last()` shows it afterwards.",
+    "text/html": "<p>Running...</p>",
+}
 
 
 def _request(format: str, view: str | None, options: ProfileOptions) -> Request:
@@ -49,7 +54,7 @@ class _Display:
         self.undo = contextlib.ExitStack()
         self._publisher = publisher = get_ipython().display_pub  # type: ignore[union-attr]
         self._context = contextvars.copy_context()
-        self.handle.display({"text/plain": "Running...", "text/html": "<p>Running...</p>"}, raw=True)
+        self.handle.display(_PLACEHOLDER, raw=True)
         clear = publisher.clear_output
 
         def clear_output(*arguments: object, **keywords: object) -> object:
@@ -113,7 +118,9 @@ class Progress:
     def _plan_live(self, request: Request) -> None:
         if _report.is_captured():
             return
-        if _report.takes_displays():
+        if _consoles.sent_this_cell():
+            _report.warn("This console cannot update its output, so --live shows only the final report.")
+        elif _report.takes_displays():
             self._display = _Display()
             self._reporter.show_in(self._display.place(), self._display.handle.display_id, request)
             self._is_wanted = True

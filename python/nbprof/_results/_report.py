@@ -10,7 +10,7 @@ from typing import TextIO
 
 from nbprof._core import report
 from nbprof._core.profile import Data
-from nbprof._results import _highlight
+from nbprof._results import _consoles, _highlight
 
 # No report passes 500 kB. In a notebook, its two forms share that.
 _FILE_BYTES = 490_000
@@ -43,7 +43,7 @@ class Shown:
 
     render: Renderer
     replace: Replace | None
-    """None for a report that was printed."""
+    """None for a report that was printed, or went to a console."""
 
 
 def text(data: Data, view: str | None, style: Style) -> str:
@@ -96,8 +96,9 @@ def show_with(render: Renderer) -> Shown:
 
     handle, first = DisplayHandle(), bundle_of(render)
     handle.display(first, raw=True)
-    # %%capture keeps the bundle itself, and would take an update for one more output.
-    return Shown(render, first.update if is_captured() else partial(handle.update, raw=True))
+    if is_captured():  # %%capture keeps the bundle itself, and would take an update for one more output
+        return Shown(render, first.update)
+    return Shown(render, None if _consoles.sent_this_cell() else partial(handle.update, raw=True))
 
 
 def show_outputs(reports: list[Shown]) -> None:
