@@ -124,6 +124,36 @@ def test_inner_lines_causes_and_outputs_are_compared():
     assert "day = at.dt.day  In[3], line 5" in str(compared) and "The outputs took 500 ms before" in str(compared)
 
 
+def sampled(file, *rows):
+    """Each row is a function, a line's number, its source and its milliseconds."""
+    inner = lines(*((source, None, ms, {"cell": 3, "line": line}) for _, line, source, ms in rows), file=file)
+    frames = [samples.frame(source, line, file=file, function=function) for function, line, source, _ in rows]
+    return profile(sum(ms for *_, ms in rows), lines=lines(("run()", 1, 1)), inner_lines=inner, frames=frames)
+
+
+@pytest.mark.parametrize(
+    ("after", "is_edit"),
+    [
+        ([("clean", 2, "d['s'] = d.a * 2", 5)], True),
+        ([("clean", 4, "d['s'] = d.a * 2", 5), ("clean", 5, "save(d)", 50)], True),
+        ([("other", 2, "d['s'] = d.a * 2", 5)], False),
+        ([("clean", 7, "d['s'] = d.a * 2", 5)], False),
+        ([("clean", 2, "d = d.copy()", 5)], False),
+        ([("clean", 2, "d['s'] = d.a * 2", 5), ("clean", 1, "save(d)", 50)], False),
+    ],
+)
+def test_sampled_lines_are_an_edit_only_in_one_place(after, is_edit):
+    before = sampled(samples.EARLIER, ("clean", 2, "d['s'] = d.apply(score)", 900), ("clean", 3, "save(d)", 50))
+    shown = str(diff(before, sampled("<ipython-input-9-abc>", *after)))
+    assert f"`d['s'] = d.apply(score)` {'became' if is_edit else 'is gone'}" in shown and ("was:" in shown) == is_edit
+
+
+@pytest.mark.parametrize(("header", "told"), [("def score(row, n):", "became"), ("def clean(d):", "is gone")])
+def test_traced_lines_are_an_edit_only_in_one_function(header, told):
+    before = cell(("def score(row):", 0), ("    return row.a * 2", 900), ("run()", 5))
+    assert f"`return row.a * 2` {told}" in str(diff(before, cell((header, 0), ("    return d", 5), ("run()", 5))))
+
+
 def test_what_an_earlier_release_did_not_measure_is_not_a_change():
     compared = diff(profile(1000, lines=samples.explained()._data.rows("lines")), samples.explained())
     assert (compared.verdict, compared.inner_lines) == ("same", [])
