@@ -29,6 +29,16 @@ def test_a_line_of_an_earlier_cell_by_its_typed_number(watched):
     assert "time.sleep(0.5)" in watched.shown(f"%profile_cells {number}") == watched.shown("%profile_cells -1")
 
 
+@pytest.mark.parametrize(
+    "header", ["%%capture", "%%capture kept\n\n", "%%capture\n%%time", "%%time\n%%capture", "%%capture\n%%capture"]
+)
+def test_the_lines_below_capture_have_their_own_time(watched, header):
+    code = f"{header}\nx = 1\ntime.sleep(0.3)"
+    lines = watched.evaluate(f"nbprof.cells()[{watched.number(code)}].lines")
+    slowest = max(lines, key=lambda row: row["self_ns"] or 0)
+    assert (slowest["line"], slowest["source"]) == (len(code.splitlines()), "time.sleep(0.3)")
+
+
 SLOW_CELLS = {
     "blocked": ("%%time\n\nx = 1\ntime.sleep(0.6)", 4),
     "await": ("async def fetch():\n    await asyncio.sleep(0.6)\nawait fetch()", 2),

@@ -60,6 +60,7 @@ static void cell_dealloc(cell_object *self) {
     }
     nbp_recording_destroy(&self->cell.recording);
     nbp_text_lines_free(&self->cell.rows.text);
+    nbp_cell_bodies_free(&self->cell.rows.bodies);
     Py_TYPE(self)->tp_free(self);
 }
 
@@ -104,8 +105,20 @@ static PyObject *cell_begin(cell_object *self, PyObject *const *arguments, Py_ss
     if (may_define_code(text->text)) {
         nbp_texts_keep(text);
     }
+    nbp_cell_bodies_free(&self->cell.rows.bodies); /* of a cell that was too short to sample */
     nbp_journal_begin(&self->cell, text, (int32_t)timed_lines_above);
     Py_RETURN_TRUE;
+}
+
+static PyObject *cell_add_body(cell_object *self, PyObject *arguments) {
+    nbp_cell_text given;
+    int timed_lines_above;
+    if (!PyArg_ParseTuple(arguments, "O&i", nbp_cell_text_from_python, &given,
+                          &timed_lines_above)) {
+        return NULL;
+    }
+    nbp_cell_bodies_add(&self->cell.rows.bodies, &given, timed_lines_above);
+    Py_RETURN_NONE;
 }
 
 static PyObject *cell_awaits(cell_object *self, PyObject *argument) {
@@ -232,6 +245,7 @@ static PyObject *after_cell(PyObject *Py_UNUSED(module), PyObject *function) {
 PyObject *nbp_journal_module(void) {
     static PyMethodDef methods[] = {
         {"begin", NBP_METHOD(cell_begin), METH_FASTCALL, NULL},
+        {"add_body", NBP_METHOD(cell_add_body), METH_VARARGS, NULL},
         {"awaits", NBP_METHOD(cell_awaits), METH_O, NULL},
         {"stop", NBP_METHOD(cell_stop), METH_NOARGS, NULL},
         {"end", NBP_METHOD(cell_end), METH_NOARGS, NULL},

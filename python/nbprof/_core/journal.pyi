@@ -13,6 +13,9 @@ class WatchedCell:
     def begin(self, cell: _CellText, timed_lines_above: int, /) -> bool:
         """False if it has been used, or if the threads are no longer those that it knows. It then takes a new one."""
 
+    def add_body(self, body: _CellText, timed_lines_above: int, /) -> None:
+        """A magic is about to run a part of the cell under another file name."""
+
     def awaits(self, line: int, /) -> None:
         """The statement on that line, as Python numbers it, has a top-level await. 0 for one that has none."""
 

@@ -168,7 +168,10 @@ class Journal:
             typed = running.entry.text
             if (start := typed.rfind(run.text.strip())) > 0:
                 above = typed.count("\n", 0, start)
-                texts.keep(_cell_texts.cell_text(run.file, typed, python, running.entry.number, above))
+                body = _cell_texts.cell_text(run.file, typed, python, running.entry.number, above)
+                texts.keep(body)
+                timed = _TIME_MAGIC.match(typed, start)
+                running.watched.add_body(body, above + timed[0].count("\n") if timed else 0)
 
     def _before_result(self) -> None:
         running = self._running.get(get_ident())
