@@ -90,6 +90,14 @@ def test_the_opening_accounts_for_a_line_with_two_causes(gc_ms, told):
     )
 
 
+@pytest.mark.parametrize(("cause", "more"), [("workers", {"in_worker": 1}), ("cpu", {})])
+def test_what_a_line_took_in_all_includes_the_lines_below_it(cause, more):
+    frames = [frame("run()", 1), frame("    work()", 7, parent=0, file=EARLIER, **more)]
+    sampled = moments((1, cause, 760), (0, "blocked", 200), (0, "gc", 40))
+    report = str(profile(1000, lines=lines(("run()", 1, 1000)), frames=frames, moments=sampled))
+    assert "With its other causes, line 1 took 100%." in report and share_of(report, "run()") == "100%"
+
+
 @pytest.mark.parametrize(
     ("name", "file", "word"),
     [

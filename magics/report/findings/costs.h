@@ -30,6 +30,7 @@ typedef struct {
     int64_t samples;         /* of all causes */
     int64_t device_ns;       /* the work that it launched itself */
     int64_t row_ns;          /* all but its output, before some causes are gathered on one line */
+    int64_t below_ns; /* the `row_ns` of the inner lines and the lines of workers that it covers */
     nbp_cost by_cause[NBP_FOUND_COUNT];
 } nbp_line_costs;
 

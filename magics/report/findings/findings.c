@@ -58,6 +58,18 @@ static int64_t row_ns(const nbp_line_costs *line) {
     return sum_ns;
 }
 
+/* The traced line whose row includes it. Where no line was traced, the outermost of its stack. */
+static nbp_line_costs *covering_line(const nbp_costs *costs, const nbp_line_costs *line) {
+    if (line->traced || line->frame == NBP_NONE) {
+        return &costs->lines.items[line->traced];
+    }
+    int64_t frame = line->frame;
+    while (costs->profile->frames.items[frame].parent >= 0) {
+        frame = costs->profile->frames.items[frame].parent;
+    }
+    return &costs->lines.items[costs->line_of_frame.items[frame]];
+}
+
 static bool is_sampled(nbp_found cause) {
     return cause != NBP_FOUND_OUTPUT && cause != NBP_FOUND_DEVICE && cause != NBP_FOUND_FALLBACK;
 }
@@ -111,8 +123,10 @@ static int most_costly_first(const void *left, const void *right) {
 
 static bool rank(nbp_costs *costs, int64_t whole_ns, candidates *ranked) {
     for (size_t at = 0; at < costs->lines.count; at++) {
-        absorb_traces(&costs->lines.items[at]);
-        costs->lines.items[at].row_ns = row_ns(&costs->lines.items[at]);
+        nbp_line_costs *line = &costs->lines.items[at], *above = covering_line(costs, line);
+        absorb_traces(line);
+        line->row_ns = row_ns(line);
+        above->below_ns = nbp_plus(above->below_ns, above != line ? line->row_ns : 0);
     }
     for (nbp_found cause = 0; cause < NBP_FOUND_COUNT; cause++) {
         if (nbp_finding_causes[cause].is_pooled) {
@@ -154,6 +168,8 @@ static bool add_finding(nbp_findings *findings, const nbp_costs *costs, const ca
     const nbp_line_costs *line = found->line;
     nbp_evidence evidence = nbp_evidence_for(costs, line, found->cause, found->ns);
     nbp_found named = found->cause == NBP_FOUND_DISPLAY ? NBP_FOUND_OUTPUT : found->cause;
+    /* If the line has other causes, the opening gives its share in all, as the table does. */
+    int64_t below_ns = line->row_ns > found->ns ? line->below_ns : 0;
     *finding = (nbp_finding){
         .cause = nbp_finding_causes[named].name,
         .file = line->file,
@@ -164,7 +180,8 @@ static bool add_finding(nbp_findings *findings, const nbp_costs *costs, const ca
         .is_mixed = evidence.is_mixed,
         .function = line->function,
         .ns = found->ns,
-        .line_ns = line->file && is_part_of_row(found->cause) ? line->row_ns : NBP_NONE,
+        .line_ns = line->file && is_part_of_row(found->cause) ? nbp_plus(line->row_ns, below_ns)
+                                                              : NBP_NONE,
         .advice = nbp_advice_for(&evidence),
     };
     finding->text = keep_wording(findings, &evidence, false);
