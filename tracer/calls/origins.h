@@ -10,7 +10,8 @@ typedef struct {
 } nbp_origin_rule;
 
 /* The first rule whose prefix starts the file's name decides. With none, it is the user's own,
- * unless it is among installed packages, or is a relative name that leads nowhere. */
+ * unless it is among installed packages, is the launcher of one's command, or is a relative name
+ * that leads nowhere. */
 typedef struct {
     NBP_ARRAY(nbp_origin_rule) rules;
     nbp_names names;

@@ -65,6 +65,12 @@ int64_t nbp_process_peak_bytes(int process_id) {
     return found ? strtoll(found + strlen(label), NULL, 10) * 1024 : 0;
 }
 
+bool nbp_process_awaits_another(int process_id) {
+    char function[64];
+    nbp_proc_read(function, sizeof function, "/proc/%d/wchan", process_id);
+    return strcmp(function, "do_wait") == 0 || strstr(function, "pipe_");
+}
+
 void nbp_process_command(int process_id, char *text, size_t size_bytes) {
     memset(text, 0, size_bytes);
     nbp_proc_read(text, size_bytes, "/proc/%d/cmdline", process_id);

@@ -46,6 +46,7 @@ void nbp_watch_destroy(nbp_watch **owner) {
     nbp_array_free(&watch->workers);
     nbp_array_free(&watch->ignored);
     nbp_map_free(&watch->is_watched);
+    nbp_map_free(&watch->is_parent);
     nbp_worker_log_free(&watch->log);
     nbp_origins_free(&watch->origins);
     nbp_arena_free(&watch->arena);
@@ -183,23 +184,42 @@ static void look_in_turn(nbp_watch *watch, int64_t now_ns) {
     drop_ended(watch);
 }
 
+/* A shell, `make` or `timeout` sleeps in many ways, but always has a child. */
+static void find_parents(nbp_watch *watch) {
+    nbp_map_clear(&watch->is_parent);
+    for (size_t at = 0; watch->workers.count > 1 && at < watch->workers.count; at++) {
+        const nbp_worker *worker = &watch->workers.items[at];
+        if (worker->claim != NBP_WORKER_IDLES) {
+            nbp_map_put(&watch->is_parent, (uint64_t)worker->status.parent_id, 1);
+        }
+    }
+}
+
 /* How likely it is that the cell waits for this worker; 0 if it is idle. With equal claims, one
- * that the profile set to work comes before one that was at work anyway. */
-static int rank_of(const nbp_worker *worker) {
-    return worker->claim == NBP_WORKER_IDLES ? 0 : (int)worker->claim * 2 + !worker->is_background;
+ * that the profile set to work comes before one that was at work anyway. After that, one that only
+ * waits for another process, outside own code, comes behind the others. */
+static int rank_of(const nbp_watch *watch, const nbp_worker *worker) {
+    if (worker->claim == NBP_WORKER_IDLES) {
+        return 0;
+    }
+    bool is_behind =
+        worker->claim == NBP_WORKER_WAITS && !worker->blamed &&
+        (worker->awaits_another || nbp_map_get(&watch->is_parent, (uint64_t)worker->id));
+    return (int)worker->claim * 4 + !worker->is_background * 2 + !is_behind;
 }
 
 /* Workers with an equal claim take turns. */
 static const nbp_worker *awaited_worker(nbp_watch *watch) {
     int best = 1;
     size_t ties = 0;
+    find_parents(watch);
     for (size_t at = 0; at < watch->workers.count; at++) {
-        int rank = rank_of(&watch->workers.items[at]);
+        int rank = rank_of(watch, &watch->workers.items[at]);
         ties = rank > best ? 1 : ties + (rank == best);
         best = Py_MAX(best, rank);
     }
     for (size_t at = 0, left = ties ? watch->turn++ % ties : 0; ties; at++) {
-        if (rank_of(&watch->workers.items[at]) == best && left-- == 0) {
+        if (rank_of(watch, &watch->workers.items[at]) == best && left-- == 0) {
             return &watch->workers.items[at];
         }
     }

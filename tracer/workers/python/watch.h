@@ -24,6 +24,7 @@ typedef struct {
     nbp_worker_tools tools;
     NBP_ARRAY(nbp_worker) workers;
     nbp_map is_watched;     /* by process id */
+    nbp_map is_parent;      /* likewise: of a worker that is not idle */
     NBP_ARRAY(int) ignored; /* ids of processes that are measured in another way */
     size_t next;            /* the worker that was looked at last */
     size_t turn;            /* picks among workers with an equal claim */

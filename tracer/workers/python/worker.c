@@ -203,6 +203,8 @@ static void read_process(nbp_worker *worker, nbp_worker_tools *tools, bool uses_
     if (worker->is_helper) {
         worker->claim = NBP_WORKER_IDLES;
     }
+    worker->awaits_another = worker->claim == NBP_WORKER_WAITS && !worker->blamed &&
+                             nbp_process_awaits_another(worker->id);
     worker->is_background &= worker->claim != NBP_WORKER_IDLES;
 }
 
