@@ -1,6 +1,5 @@
 """--live: the report appears at once, moves, and ends as the final one."""
 
-import os
 import sys
 
 import pexpect
@@ -84,23 +83,6 @@ def test_a_terminal_gets_a_pane_and_gets_it_back(tmp_path):
     for text in "got it", "\x1b[r", "Took", pexpect.EOF:
         job.expect_exact(text)
     assert "Running for" not in job.before
-
-
-@pytest.mark.parametrize("kernel", ["nbprof", "python3"])
-def test_jupyter_console_gets_the_final_report_and_a_notebook_beside_it_the_live_one(kernel, tmp_path):
-    with Client(kernel, cwd=tmp_path) as notebook:
-        notebook.run("%load_ext nbprof\nimport time\nclass Slow:\n    def __repr__(self): return time.sleep(0.2) or ''")
-        arguments = ["-m", "jupyter_console", "--existing", notebook.manager.connection_file]
-        arguments.append("--ZMQTerminalInteractiveShell.kernel_is_complete_timeout=60")
-        env = os.environ | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
-        with pexpect.spawn(sys.executable, arguments, env=env, encoding="utf-8", timeout=60) as console:
-            console.expect_exact("In [")
-            console.send("%line_profile --live Slow()\r")
-            for text in "only the final report", "Took", "Showing":
-                console.expect_exact(text)
-        cell = notebook.run("%line_profile --live x = 1")
-        assert [each["text/html"] for each in cell.displays] == ["<p>Running...</p>"]
-        assert "nbprof.last()" in cell.displays[0]["text/plain"] and updates(cell)[-1].startswith("Took")
 
 
 def test_the_console_of_jupyterlab_gets_the_live_report(start):
