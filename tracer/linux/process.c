@@ -65,10 +65,14 @@ int64_t nbp_process_peak_bytes(int process_id) {
     return found ? strtoll(found + strlen(label), NULL, 10) * 1024 : 0;
 }
 
-bool nbp_process_awaits_another(int process_id) {
+nbp_sleep nbp_process_sleep(int process_id) {
     char function[64];
     nbp_proc_read(function, sizeof function, "/proc/%d/wchan", process_id);
-    return strcmp(function, "do_wait") == 0 || strstr(function, "pipe_");
+    if (!*function || *function == '0') {
+        return NBP_SLEEP_UNKNOWN;
+    }
+    return strcmp(function, "do_wait") == 0 || strstr(function, "pipe_") ? NBP_SLEEP_FOR_PROCESS
+                                                                         : NBP_SLEEP_OTHER;
 }
 
 void nbp_process_command(int process_id, char *text, size_t size_bytes) {

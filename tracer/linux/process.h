@@ -31,9 +31,14 @@ int64_t nbp_process_used_ns(int process_id);
 /* The most that it has had resident since its last exec. 0 where that is not known. */
 int64_t nbp_process_peak_bytes(int process_id);
 
-/* Whether its main thread sleeps until a child ends, or until a pipe has data or room. False where
- * Linux does not say. Follows proc_pid_wchan(5). */
-bool nbp_process_awaits_another(int process_id);
+typedef enum {
+    NBP_SLEEP_UNKNOWN, /* also for a while after it fell asleep, until it leaves the run queue */
+    NBP_SLEEP_FOR_PROCESS, /* until a child ends, or until a pipe has data or room */
+    NBP_SLEEP_OTHER,
+} nbp_sleep;
+
+/* Why its main thread sleeps. Follows proc_pid_wchan(5). */
+nbp_sleep nbp_process_sleep(int process_id);
 
 /* Its arguments with spaces between them, as far as they fit. They need not be UTF-8. */
 void nbp_process_command(int process_id, char *text, size_t size_bytes);

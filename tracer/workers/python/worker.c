@@ -9,6 +9,7 @@ enum {
     LOOKS_PER_PEAK = 16,
     /* A program may load Python at any time, as one that embeds it does. */
     EAGER_LOOKS = 8,
+    MOST_SLEEP_READINGS = 32, /* some systems never say */
     NOT_READ = -1,
 };
 
@@ -165,6 +166,15 @@ static void read_peak(const nbp_worker *worker, const nbp_worker_tools *tools) {
     }
 }
 
+static void read_sleep(nbp_worker *worker) {
+    if (worker->sleep_readings_left) {
+        nbp_sleep found = nbp_process_sleep(worker->id);
+        worker->awaits_another = found == NBP_SLEEP_FOR_PROCESS;
+        worker->sleep_readings_left =
+            found == NBP_SLEEP_UNKNOWN ? worker->sleep_readings_left - 1 : 0;
+    }
+}
+
 static void read_process(nbp_worker *worker, nbp_worker_tools *tools, bool uses_cores) {
     unsigned looks = ++worker->looks;
     bool is_due = looks <= EAGER_LOOKS || !(looks & (looks - 1));
@@ -203,8 +213,10 @@ static void read_process(nbp_worker *worker, nbp_worker_tools *tools, bool uses_
     if (worker->is_helper) {
         worker->claim = NBP_WORKER_IDLES;
     }
-    worker->awaits_another = worker->claim == NBP_WORKER_WAITS && !worker->blamed &&
-                             nbp_process_awaits_another(worker->id);
+    worker->awaits_another = false;
+    worker->sleep_readings_left =
+        worker->claim == NBP_WORKER_WAITS && !worker->blamed ? MOST_SLEEP_READINGS : 0;
+    read_sleep(worker);
     worker->is_background &= worker->claim != NBP_WORKER_IDLES;
 }
 
@@ -250,6 +262,7 @@ bool nbp_worker_look(nbp_worker *worker, nbp_worker_tools *tools, int64_t now_ns
     int64_t used_ns = cpu_ns - worker->cpu_ns;
     /* The clock of a process that is on a core may lag by a tick of the scheduler. */
     if (!used_ns && !worker->status.is_runnable && worker->program) {
+        read_sleep(worker);
         return false;
     }
     nbp_process_status status;

@@ -38,8 +38,9 @@ typedef struct {
     nbp_worker_activity activity;
     uint32_t blamed;
     bool runs_task;
-    bool awaits_another; /* as a shell does for its command, or `grep` for its input */
-    const char *task;    /* as in nbp_worker_wait */
+    bool awaits_another;          /* as a shell does for its command, or `grep` for its input */
+    unsigned sleep_readings_left; /* until Linux has said why it sleeps */
+    const char *task;             /* as in nbp_worker_wait */
 } nbp_worker;
 
 /* Its time counts from `since_ns`. Returns false if it is gone, or if the log is full. This only
