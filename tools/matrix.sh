@@ -17,7 +17,8 @@ test_pair() {
   local on_every_build=(tests/memory tests/always/test_{cells,status,live,checkpoints}.py tests/native/test_frames.py tests/workers/test_processes.py)
   if [[ $1 == *t:* ]]; then
     parallel_pytest "${@:2}" "${on_every_build[@]}" tests/tracer/test_{free_threading,causes,sampling}.py \
-      tests/kernel/test_{execute,syntax,requests,output,interrupts,thread_output,subshells,floods}.py
+      tests/kernel/test_{execute,syntax,requests,output,interrupts,thread_output,subshells,floods}.py \
+      tests/jobs/test_endings.py::test_sigterm_saves_whatever_the_program_is_doing
     PYTHON_GIL=1 parallel_pytest "${@:2}" tests/tracer/test_{hits_property,hits,calls,quiet_sites}.py
     return
   fi

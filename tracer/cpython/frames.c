@@ -234,6 +234,15 @@ nbp_interpreter_status_of(const PyInterpreterState *interpreter) {
     return status;
 }
 
+__attribute__((no_sanitize("thread"))) bool nbp_interpreter_is_stopping_threads(void) {
+#ifdef Py_GIL_DISABLED
+    const volatile struct _stoptheworld_state *stop = &PyInterpreterState_Main()->stoptheworld;
+    return stop->requested && !stop->world_stopped;
+#else
+    return false;
+#endif
+}
+
 bool nbp_interpreter_status_is_readable(void) {
     const PyThreadState *state = PyThreadState_Get();
 #ifdef Py_GIL_DISABLED

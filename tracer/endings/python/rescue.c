@@ -62,6 +62,10 @@ bool nbp_rescue_is_running(void) {
     return runner != NULL;
 }
 
+bool nbp_rescue_is_running_here(void) {
+    return runner && runner == PyThreadState_GetUnchecked();
+}
+
 bool nbp_holds_gil(void) {
     const PyThreadState *state = PyThreadState_GetUnchecked();
     return state && state == PyGILState_GetThisThreadState();

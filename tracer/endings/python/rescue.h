@@ -17,6 +17,7 @@ bool nbp_rescue_run(const char *cause);
 /* Whether this very process has set a function, and not the one that it was forked from. */
 bool nbp_rescue_is_set(void);
 bool nbp_rescue_is_running(void);
+bool nbp_rescue_is_running_here(void);
 bool nbp_holds_gil(void);
 
 #endif

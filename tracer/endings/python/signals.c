@@ -6,13 +6,16 @@
  *    os.fork() warns in a process that has threads.
  * 3. If native code keeps the GIL for a second, the handler runs the rescue on top of that code,
  *    and never returns to it.
+ * 4. Without the GIL, such code lets the rescue start, but holds it up as soon as Python has to stop
+ *    all threads. The handler then detaches that thread, and never returns to it either.
  *
  * None of these calls is async-signal-safe: each can meet a lock that the interrupted code holds,
- * and the third half-made data. The process is due to end anyway, so the worst outcome is the one
+ * and the last two half-made data. The process is due to end anyway, so the worst outcome is the one
  * without us: a crash or the deadline ends it by the original signal, and no profile is saved. */
 #include "tracer/endings/python/signals.h"
 
 #include "base/array.h"
+#include "tracer/cpython/frames.h"
 #include "tracer/endings/python/rescue.h"
 
 #include <stdatomic.h>
@@ -93,12 +96,29 @@ static void signal_python_threads(void) {
     }
 }
 
+static void clear_the_way(bool is_tick, int count) {
+    if (!nbp_interpreter_is_stopping_threads() || count < STUCK_TICKS) {
+        return;
+    }
+    if (is_tick && count % STUCK_TICKS == 0) {
+        signal_python_threads();
+    } else if (!is_tick && nbp_holds_gil() && !nbp_rescue_is_running_here()) {
+        for (PyEval_SaveThread();;) {
+            pause();
+        }
+    }
+}
+
 static void on_repeat(bool is_tick) {
     int count = is_tick ? ++ticks : ticks;
     if (count >= DEADLINE_TICKS) {
         die_of(caught);
     }
-    if (!count || deferrals || nbp_rescue_is_running()) {
+    if (!count || deferrals) {
+        return;
+    }
+    if (nbp_rescue_is_running()) {
+        clear_the_way(is_tick, count);
         return;
     }
     pthread_t thread;
