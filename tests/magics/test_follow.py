@@ -104,10 +104,11 @@ def test_a_warning_is_not_shown_again_because_a_source_was_read(ipython, tmp_pat
     assert ipython.value("[str(each.message) for each in shown]") == ["once"]
 
 
-def test_reading_a_source_is_not_the_programs_time(ipython, tmp_path):
-    (tmp_path / "long.py").write_text("".join(f"def f{n}():\n    return {n}\n" for n in range(2000)))
-    ipython.run("import long")
-    profile = ipython.profile("%%line_profile --follow", "long.f1()")
+@pytest.mark.parametrize("flag, count", [("", 2000), (" --sample", 12_000)])
+def test_reading_a_source_is_not_the_programs_time(ipython, tmp_path, flag, count):
+    (tmp_path / "long.py").write_text("".join(f"def f{n}():\n    return {n}\n" for n in range(count)))
+    ipython.run("import sys; sys.modules.pop('long', None); import long")
+    profile = ipython.profile("%%line_profile --follow" + flag, "long.f1()")
     assert sum(row.self_ns or 0 for row in profile.lines + profile.inner_lines) < profile.overhead_ns / 2
 
 

@@ -82,7 +82,7 @@ bool nbp_entries_notice(nbp_entry_channel which, PyObject *code) {
     if (!is_wanted(channel->listener, code) || is_noticed(channel, code)) {
         return true;
     }
-    nbp_thread *thread = which == NBP_ENTRIES_PROBED ? nbp_thread_under_gil() : NULL;
+    nbp_thread *thread = which == NBP_ENTRIES_PROBED ? nbp_thread_under_gil() : nbp_thread_get();
     PyObject *callback = Py_NewRef(channel->listener->callback);
     PyObject *goes_on =
         thread ? call_as_probe(thread, callback, code)

@@ -74,8 +74,8 @@ nbp_interpreter_status nbp_interpreter_status_of(const PyInterpreterState *inter
 /* Under the GIL. False for a release of Python that has moved what the function above reads. */
 bool nbp_interpreter_status_is_readable(void);
 
-/* Whether a free-threaded Python has asked all threads to stop, and still waits for one. Any thread,
- * also in a signal's handler. */
+/* Whether a free-threaded Python has asked all threads to stop, and still waits for one. Any
+ * thread, also in a signal's handler. */
 bool nbp_interpreter_is_stopping_threads(void);
 
 #endif

@@ -98,6 +98,9 @@ long nbp_sample_hot_code(void *context, int64_t weight_ticks) {
 static void credit_views(nbp_sampling *sampling, int64_t weight_ticks) {
     for (size_t at = 0; at < sampling->latest.count; at++) {
         const nbp_whereabouts *seen = &sampling->latest.items[at].where;
+        if (sampling->latest.items[at].probe_share > 0) {
+            continue; /* it reads a source for the line view */
+        }
         if (sampling->lines) {
             nbp_line_tracer_credit(sampling->lines,
                                    sampling->lines->chains->all.items[seen->chain].traced,

@@ -145,8 +145,12 @@ static bool read_stack(nbp_survey *survey, nbp_surveyed_thread *thread, int64_t 
     if (survey->has_probes) {
         read_probes(thread, weight_ticks);
         seen->where.path = survey->callees ? seen->where.path : 0;
-    } else if (is_whole && survey->callees && nbp_takes_part(seen)) {
-        seen->where.path = nbp_stack_reader_path(reader, survey->callees);
+    } else {
+        const nbp_thread *record = nbp_thread_with_id(thread->activity.thread_id);
+        seen->probe_share = record && record->is_finding_code;
+        if (is_whole && survey->callees && nbp_takes_part(seen)) {
+            seen->where.path = nbp_stack_reader_path(reader, survey->callees);
+        }
     }
     nbp_threads_unlock();
     return thread->position != before;
@@ -164,7 +168,9 @@ static bool look_at(nbp_survey *survey, nbp_surveyed_thread *thread, int64_t now
                             : activity->interval_ns ? 0
                                                     : thread->still_samples;
     thread->sighting.has_run |= activity->used_ns > 0;
-    thread->sighting.probe_share = 0;
+    if (survey->has_probes) { /* otherwise it goes with the stack */
+        thread->sighting.probe_share = 0;
+    }
     return (!stood_still || !thread->position) && read_stack(survey, thread, weight_ticks);
 }
 
