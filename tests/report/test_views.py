@@ -69,6 +69,7 @@ def test_a_costly_function_profile_says_how_far_off_it_may_be():
     functions = [function("<cell>", 1, 40, 40)]
     assert "may be off by 15.0 ms in all. `--sample` gives truer times" in report(60, functions=functions)
     assert "may be off" not in report(20, functions=functions)
+    assert "may be off" not in report(60, functions=[function("<cell>", None, 40, 40)])  # it was sampled
     assert "may be off" not in report(60, lines=lines(("work()", 1, 40)))
 
 

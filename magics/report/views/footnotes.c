@@ -5,11 +5,19 @@ enum {
     NOTE_COLUMNS = 1500
 };
 
+static bool counts_calls(const nbp_profile *profile) {
+    for (size_t at = 0; at < profile->functions.count; at++) {
+        if (profile->functions.items[at].calls >= 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* The function view's estimate of its own cost is good to about a quarter: docs/numbers.md. */
 static void say_how_far_off_times_may_be(nbp_writer *writer, const nbp_profile *profile) {
     int64_t doubt_ns = profile->overhead_ns / 4;
-    if (profile->views > 0 && profile->views & NBP_VIEW_FUNCTIONS &&
-        doubt_ns > (profile->wall_ns - profile->overhead_ns) / 10) {
+    if (counts_calls(profile) && doubt_ns > (profile->wall_ns - profile->overhead_ns) / 10) {
         nbp_say(writer, NBP_SAY_FOOTNOTE,
                 "That is an estimate, so the times of functions that make many calls may be off by "
                 "%s in all. " NBP_CODE("--sample") " gives truer times, but no counts.",
@@ -35,13 +43,11 @@ static void say_what_shares_are_of(nbp_writer *writer, const nbp_totals *totals)
 }
 
 static void say_how_good_times_are(nbp_writer *writer, const nbp_profile *profile) {
-    bool has_counts = false, has_times = !profile->lines.count || profile->functions.count;
+    bool has_counts = counts_calls(profile);
+    bool has_times = !profile->lines.count || profile->functions.count;
     for (size_t at = 0; at < profile->lines.count; at++) {
         has_times |= profile->lines.items[at].figures.self_ns >= 0;
         has_counts |= profile->lines.items[at].hits >= 0;
-    }
-    for (size_t at = 0; at < profile->functions.count; at++) {
-        has_counts |= profile->functions.items[at].calls >= 0;
     }
     bool was_sampled =
         has_times && !has_counts && profile->views & (NBP_VIEW_LINES | NBP_VIEW_FUNCTIONS);
@@ -59,8 +65,9 @@ static void say_how_good_times_are(nbp_writer *writer, const nbp_profile *profil
                 "Times with a ± are rough, because no sample fell in them. Counts are exact.");
     } else {
         nbp_say(writer, NBP_SAY_FOOTNOTE,
-                "No sample fell in the code. Without " NBP_CODE("--sample") ", a run of any "
-                                                                            "length is measured.");
+                "No sample fell in the code. On a Python with the GIL, a profile without %s "
+                "measures a run of any length.",
+                NBP_CODE("--sample"));
     }
 }
 

@@ -7,7 +7,7 @@
  * 3. If native code keeps the GIL for a second, the handler runs the rescue on top of that code,
  *    and never returns to it.
  * 4. Without the GIL, such code lets the rescue start, but holds it up as soon as Python has to
- * stop all threads. The handler then detaches that thread, and never returns to it either.
+ *    stop all threads. The handler then detaches that thread, and never returns to it either.
  *
  * None of these calls is async-signal-safe: each can meet a lock that the interrupted code holds,
  * and the last two half-made data. The process is due to end anyway, so the worst outcome is the
