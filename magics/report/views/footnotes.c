@@ -65,8 +65,8 @@ static void say_how_good_times_are(nbp_writer *writer, const nbp_profile *profil
                 "Times with a ± are rough, because no sample fell in them. Counts are exact.");
     } else {
         nbp_say(writer, NBP_SAY_FOOTNOTE,
-                "No sample fell in the code. On a Python with the GIL, a profile without %s "
-                "measures a run of any length.",
+                "No sample fell in the code. Without %s, and with the GIL on, a run of any length "
+                "is measured.",
                 NBP_CODE("--sample"));
     }
 }
