@@ -78,6 +78,8 @@ bool nbp_profile_check(const nbp_profile *profile, nbp_error *error) {
             bool is_date = profile->start_unix_ns >= NBP_NONE &&
                            profile->start_unix_ns <= INT64_MAX - 4 * MOST_FIGURE;
             fault = is_date ? NULL : "is out of range";
+        } else if (field->offset == offsetof(nbp_profile, views) && profile->views == MOST_FIGURE) {
+            fault = "is out of range"; /* a merge would add other bits to it */
         }
         if (fault) {
             return nbp_fail(error, NBP_ERROR_VALUE, "it is not a whole nbprof profile: %s %s",
