@@ -75,7 +75,10 @@ cxx_runtime() {
   if [[ -e $own ]]; then echo "$own"; else cc -print-file-name=libstdc++.so; fi
 }
 
-thread_options() { echo "die_after_fork=0:suppressions=$PWD/tests/unit/thread_suppressions.txt"; }
+# Otherwise it lists the address of each suppressed race in libzmq, and searching that list comes to take most of a soak.
+thread_options() {
+  echo "suppress_equal_addresses=0:die_after_fork=0:suppressions=$PWD/tests/unit/thread_suppressions.txt"
+}
 
 # The threads of the kernel and of the sampler, first alone and then in a short soak.
 run_quick_checks() {
