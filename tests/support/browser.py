@@ -48,6 +48,16 @@ def wait_until(condition, what):
     return value
 
 
+def stop(server):
+    """Once it has ended its kernels, the server sometimes waits for good for a worker thread of its own."""
+    server.terminate()
+    try:
+        server.wait(20)
+    except subprocess.TimeoutExpired:
+        server.kill()
+        server.wait()
+
+
 class Lab:
     def __init__(self, folder):
         pytest.importorskip("jupyterlab", reason="jupyterlab is not installed")
@@ -56,8 +66,7 @@ class Lab:
         self._notebook_count = 0
         with ExitStack() as cleanup:
             server = self._start_server()
-            cleanup.callback(server.wait)
-            cleanup.callback(server.terminate)
+            cleanup.callback(stop, server)
             self.driver = start_chromium()
             cleanup.callback(self.driver.quit)
             self._url = wait_until(lambda: self._read_url(server), "JupyterLab to start")

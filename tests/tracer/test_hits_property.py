@@ -6,7 +6,7 @@ import sys
 import threading
 
 import pytest
-from hypothesis import HealthCheck, given, note, settings
+from hypothesis import HealthCheck, Phase, given, note, settings
 from hypothesis import strategies as st
 
 from nbprof import ProfileOptions
@@ -73,11 +73,19 @@ def recorded_hits(text, seeds, runs, views):
         run_together(code, seeds, runs)
         gc.collect(0)
     finally:
-        rows = recording.stop().rows("lines")
-    return {row["line"]: row["hits"] for row in rows if row["hits"] != 0}
+        data = recording.stop()
+    note(data.notes())
+    return {row["line"]: row["hits"] for row in data.rows("lines") if row["hits"] != 0}
 
 
-@settings(max_examples=EXAMPLES, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+# To explain a failure, Hypothesis would trace the program too, and so change what is tested.
+@settings(
+    max_examples=EXAMPLES,
+    deadline=None,
+    derandomize=True,
+    suppress_health_check=list(HealthCheck),
+    phases=[Phase.generate, Phase.shrink],
+)
 @given(programs(), st.integers(0, 99), st.sampled_from([{"lines"}, {"lines", "functions"}]))
 def test_hits_equal_those_of_a_simple_counter(text, seed, views):
     note("".join(f"{number:3} {line}\n" for number, line in enumerate(text.splitlines(), 1)))

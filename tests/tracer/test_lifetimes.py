@@ -1,5 +1,6 @@
 """The function view keeps nothing alive, and an address that is used again gives no wrong row."""
 
+import os
 import sys
 
 import pytest
@@ -38,6 +39,7 @@ def test_two_generator_expressions_on_a_line_stay_apart(shell):
     assert sorted(row.calls for row in profile.functions if row.name.endswith("<genexpr>")) == [1, 3]
 
 
+@pytest.mark.skipif("NBPROF_SANITIZED" in os.environ, reason="the sanitizer does not reuse a freed address soon")
 def test_code_at_a_freed_address_gets_its_own_row(shell):
     shell.run("""
 import types
