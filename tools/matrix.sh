@@ -51,7 +51,7 @@ run_newest() {
   use_python 3.15
   set_up "" tests/requirements-short.txt
   compile_free_threaded
-  parallel_pytest "$@" tests/tracer/test_{hits_property,hits,opcodes,jit,calls,quiet_sites,sampling,greenlets,forks}.py \
+  parallel_pytest "$@" tests/tracer/test_{hits_property,hits,opcodes,jit,calls,quiet_sites,sampling,greenlets,forks}.py tests/tracer/test_other_tools.py::test_beside_coverage_hits_are_right_or_have_a_note \
     tests/magics/test_lazy_imports.py tests/kernel/test_execute.py \
     tests/memory/test_safety.py::test_raw_memory_under_mimalloc
 }

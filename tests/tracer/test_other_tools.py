@@ -116,6 +116,37 @@ def test_no_free_tool_id_is_a_clear_error(shell):
     assert "ran" not in shell.names
 
 
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="sys.monitoring came with 3.12")
+@pytest.mark.parametrize("event", ["LINE", "PY_START", "PY_RETURN"])
+def test_beside_coverage_hits_are_right_or_have_a_note(shell, event):
+    """Like coverage, the tool wants each line once. With PY_START, it asks for the lines of each code that starts."""
+    monitoring, events = sys.monitoring, sys.monitoring.events
+    started = []
+
+    def watch(code, _):
+        if code.co_name == "step":
+            started.append(code)
+            monitoring.set_local_events(1, code, events.LINE)
+
+    monitoring.use_tool_id(1, "coverage")
+    monitoring.register_callback(1, events.PY_START, watch)
+    monitoring.register_callback(1, events.LINE, lambda *_: monitoring.DISABLE)
+    monitoring.set_events(1, getattr(events, event))
+    try:
+        profile = shell.profile(BOTH, STEPS)
+    finally:
+        monitoring.set_events(1, 0)
+        for code in started:
+            monitoring.set_local_events(1, code, 0)
+        for each in events.PY_START, events.LINE:
+            monitoring.register_callback(1, each, None)
+        monitoring.free_tool_id(1)
+    is_fixed = sys.version_info >= ((3, 15, 1) if sys.version_info >= (3, 15) else (3, 14, 9))
+    has_note = any("another tool" in note for note in profile.notes)
+    assert has_note == (event != "PY_RETURN" and not is_fixed)
+    assert has_note or hits(profile) == {3: 1, 4: 5, 5: 6, 6: 5}
+
+
 @pytest.mark.parametrize("wraps", [False, True])
 def test_line_profiler_inside_the_cell(shell, wraps):
     body = f"""

@@ -30,6 +30,9 @@ bool nbp_probes_watch(PyObject *code, const nbp_plan *plan);
 void nbp_probes_unwatch(PyObject *code, const nbp_plan *plan);
 void nbp_probes_close_lines(void);
 
+/* Whether another tool may have kept a probe in one of `codes` from firing. It never fails. */
+bool nbp_probes_may_have_missed(PyObject *const *codes, size_t count);
+
 /* For entries.c. Without `of_all_code`, they report the code given to nbp_probes_report_entry.
  * To close: mute them, reset each code object that was reported or asked for, and close them. */
 bool nbp_probes_open_entries(nbp_entry_channel channel, bool of_all_code);

@@ -47,6 +47,37 @@ long nbp_tool_event_bit(const char *name) {
     return value;
 }
 
+/* Steals the result of a call that gives a set of events. */
+static bool includes(PyObject *events, long bit) {
+    bool is_included = events && (PyLong_AsLong(events) & bit);
+    Py_XDECREF(events);
+    PyErr_Clear();
+    return is_included;
+}
+
+bool nbp_any_tool_takes(const char *event, PyObject *const *codes, size_t count) {
+    enum {
+        TOOL_IDS = 6
+    };
+    PyObject *raised = PyErr_GetRaisedException();
+    long bit = nbp_tool_event_bit(event);
+    bool is_taken = false;
+    for (int id = 0; bit > 0 && !is_taken && id < TOOL_IDS; id++) {
+        PyObject *name = PyObject_CallMethod(monitoring, "get_tool", "i", id);
+        if (name && name != Py_None && PyUnicode_CompareWithASCIIString(name, "nbprof") != 0) {
+            is_taken = includes(PyObject_CallMethod(monitoring, "get_events", "i", id), bit);
+            for (size_t at = 0; !is_taken && at < count; at++) {
+                is_taken = includes(
+                    PyObject_CallMethod(monitoring, "get_local_events", "iO", id, codes[at]), bit);
+            }
+        }
+        Py_XDECREF(name);
+        PyErr_Clear();
+    }
+    PyErr_SetRaisedException(raised);
+    return is_taken;
+}
+
 /* Returns -1 when none is free. 2 is cProfile's, and 0 and 1 are for debuggers and coverage. */
 static int claim_id(void) {
     static const int ids[] = {4, 3, 5, 1, 0};

@@ -44,6 +44,10 @@ void nbp_tool_close(nbp_tool *tool);
 bool nbp_tool_set_events(const nbp_tool *tool, long events);
 bool nbp_tool_set_local_events(const nbp_tool *tool, PyObject *code, long events);
 
+/* Whether any tool has that event on, for all code or for one of `codes`. It never fails, and keeps
+ * an exception that is set. */
+bool nbp_any_tool_takes(const char *event, PyObject *const *codes, size_t count);
+
 /* Returns -1 with an exception set. */
 long nbp_tool_event_bit(const char *name);
 

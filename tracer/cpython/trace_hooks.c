@@ -334,6 +334,10 @@ void nbp_probes_unwatch(PyObject *code, const nbp_plan *plan) {
     }
 }
 
+bool nbp_probes_may_have_missed(PyObject *const *Py_UNUSED(codes), size_t Py_UNUSED(count)) {
+    return false;
+}
+
 void nbp_probes_close_lines(void) {
     close_hook(TRACE, FOR_LINES);
 }

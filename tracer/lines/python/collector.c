@@ -1,6 +1,7 @@
 /* The line view as a collector. */
 #include "tracer/recording/python/collector.h"
 
+#include "tracer/cpython/probes.h"
 #include "tracer/lines/line_rows.h"
 #include "tracer/lines/python/suspended_frames.h"
 #include "tracer/profile/figures.h"
@@ -9,6 +10,7 @@ typedef struct {
     nbp_recording *recording;
     nbp_line_tracer tracer;
     nbp_suspended_frames suspended;
+    bool may_have_missed; /* some hits, because of another tool */
 } collector;
 
 static nbp_collector_need need(const nbp_recording_settings *settings) {
@@ -38,7 +40,8 @@ static void *open_lines(nbp_recording *recording) {
                         {.chains = &recording->chains,
                          .budget = recording->budget,
                          .costs = recording->costs.lines},
-                        {.sources = &recording->traced.sources}};
+                        {.sources = &recording->traced.sources},
+                        false};
     nbp_shares_use_arena(&self->tracer.shares, &recording->arena);
     recording->sampling.lines = &self->tracer;
     recording->callees->tells_lines_apart = true;
@@ -71,7 +74,10 @@ static void stop(void *state, int64_t now_ticks) {
 }
 
 static void close_lines(void *state) {
-    nbp_traced_code *traced = &((collector *)state)->recording->traced;
+    collector *self = state;
+    nbp_traced_code *traced = &self->recording->traced;
+    self->may_have_missed |=
+        traced->is_probed && nbp_probes_may_have_missed(traced->codes.items, traced->codes.count);
     nbp_entries_close(&traced->entries);
     nbp_traced_code_remove_probes(traced);
 }
@@ -106,7 +112,14 @@ static bool snapshot(void *state, nbp_publication *publication) {
 }
 
 static bool publish(void *state, nbp_publication *publication) {
-    return add_rows(&((collector *)state)->tracer, publication);
+    const collector *self = state;
+    if (self->may_have_missed) {
+        nbp_profile_note(
+            publication->profile,
+            "Hits may be slightly too low, because another tool, such as coverage or a "
+            "debugger, also watched the lines. Python 3.14.9 and 3.15.1 cure that.");
+    }
+    return add_rows(&self->tracer, publication);
 }
 
 static void destroy(void *state) {
