@@ -6,7 +6,7 @@ import sys
 import threading
 
 import pytest
-from hypothesis import HealthCheck, Phase, given, note, settings
+from hypothesis import HealthCheck, Phase, example, given, note, settings
 from hypothesis import strategies as st
 
 from nbprof import ProfileOptions
@@ -84,9 +84,14 @@ def recorded_hits(text, seeds, runs, views):
     deadline=None,
     derandomize=True,
     suppress_health_check=list(HealthCheck),
-    phases=[Phase.generate, Phase.shrink],
+    phases=[Phase.explicit, Phase.generate, Phase.shrink],
 )
 @given(programs(), st.integers(0, 99), st.sampled_from([{"lines"}, {"lines", "functions"}]))
+@example(
+    "def main():\n    try: x = risky()\n    finally:\n        while flip() and risky(): pass\n        else: pass\n",
+    0,
+    {"lines"},
+)
 def test_hits_equal_those_of_a_simple_counter(text, seed, views):
     note("".join(f"{number:3} {line}\n" for number, line in enumerate(text.splitlines(), 1)))
     # A collection would close suspended generators at different moments in the two runs.

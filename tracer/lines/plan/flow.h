@@ -37,6 +37,7 @@ typedef struct {
     const char *name;
     int32_t first_line;
     bool has_unknown_opcode; /* so the graph may lack edges, and gives no counts */
+    bool may_lack_a_pass;    /* Python 3.11 compiles some away */
 
     /* nbp_flow_link fills these. */
     uint32_t *sources;         /* whence each instruction is reached, exceptions aside */

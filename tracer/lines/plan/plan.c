@@ -59,9 +59,9 @@ static bool is_side_of_empty_branch(const nbp_flow *flow, const nbp_mark *mark,
 
 static bool add_terms(nbp_plan *plan, const nbp_mark *mark, const nbp_statements *statements) {
     const nbp_flow *flow = &plan->flow;
-    int weight = is_merged_away(flow, mark) || is_side_of_empty_branch(flow, mark, statements)
-                     ? NBP_UNKNOWN_WEIGHT
-                     : 1;
+    bool is_unknown = flow->may_lack_a_pass && (is_merged_away(flow, mark) ||
+                                                is_side_of_empty_branch(flow, mark, statements));
+    int weight = is_unknown ? NBP_UNKNOWN_WEIGHT : 1;
     bool ok = add_term(plan, (nbp_term){mark->row, mark->instruction, weight, false});
     uint32_t sources = flow->instructions.items[mark->instruction].source_count;
     for (uint32_t nth = 0; ok && plan->kind == NBP_PLAN_INSTRUCTIONS && nth < sources; nth++) {
