@@ -46,6 +46,19 @@ def test_a_thread_that_blocks_signals_is_left_alone_with_a_note(native):
     assert any("has no native frames" in note for note in profile.notes)
 
 
+def test_the_setting_up_of_a_profile_is_not_sampled(script):
+    """Once greenlets are in use, a profile searches the heap for them. That time hid the thread's from the note."""
+    assert "has no native frames" in script("""
+        import gc, greenlet
+        gc.disable()
+        greenlet.greenlet(int).switch()
+        heap = [[] for _ in range(8_000_000)]
+        with nbprof.profile(native=True, quiet=True) as profile:
+            lib.solve_with_signals_blocked(70)
+        print(profile.notes)
+    """)
+
+
 def test_nothing_is_left_behind(native):
     before = handled_signals()
     native.profile(NATIVE, "lib.solve_on_two_threads(30)")

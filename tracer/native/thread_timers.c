@@ -150,6 +150,16 @@ bool nbp_thread_timers_update(nbp_thread_timers *self) {
     return self->signal;
 }
 
+void nbp_thread_timers_count_from_now(const nbp_thread_timers *self) {
+    nbp_timed_thread *threads = nbp_captures_threads(self->captures);
+    for (size_t at = 0; at < self->all.count; at++) {
+        int64_t cpu_ns = threads[at].id ? nbp_thread_status_cpu_ns(threads[at].id) : -1;
+        if (cpu_ns >= 0) {
+            threads[at].sampled_cpu_ns = cpu_ns;
+        }
+    }
+}
+
 nbp_timed_thread *nbp_thread_timers_find(const nbp_thread_timers *self, long id) {
     size_t position = nbp_map_get(&self->by_id, (uint64_t)id);
     return position ? &nbp_captures_threads(self->captures)[position - 1] : NULL;

@@ -36,6 +36,9 @@ bool nbp_thread_timers_update(nbp_thread_timers *timers);
 /* NULL for a thread that the latest update did not find. */
 nbp_timed_thread *nbp_thread_timers_find(const nbp_thread_timers *timers, long id);
 
+/* No later sample stands for processor time from before now. */
+void nbp_thread_timers_count_from_now(const nbp_thread_timers *timers);
+
 /* Deletes the timers, and frees the tables. */
 void nbp_thread_timers_stop(nbp_thread_timers *timers);
 

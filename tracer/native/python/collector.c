@@ -170,8 +170,15 @@ static void *open_native(nbp_recording *recording) {
     return self;
 }
 
+static void discard(void *Py_UNUSED(state), nbp_capture *Py_UNUSED(capture)) {
+}
+
 static void start(void *state) {
     collector *self = state;
+    if (self->captures) { /* The timers have run while the other collectors were opened. */
+        nbp_thread_timers_count_from_now(&self->timers);
+        nbp_captures_drain(self->captures, discard, NULL);
+    }
     self->start_cpu_ns = nbp_program_cpu_ns();
     nbp_pace pace = {DRAIN_INTERVAL_NS, .ramp = 4, .rest_per_cost = 4};
     if (self->captures && !(self->recording->native_sampler =
