@@ -102,19 +102,19 @@ def test_under_a_very_deep_python_stack(native):
 
 
 def test_unusual_frames(native):
-    assert hottest_stack(native.profile(NATIVE, "lib.realign(100)")).endswith(";realign;solve;major_part")
-    assert hottest_stack(native.profile(NATIVE, "lib.hoard(100)")).endswith(";<unknown callers>;hoard;solve;major_part")
+    assert hottest_stack(native.profile(NATIVE, "lib.realign(300)")).endswith(";realign;solve;major_part")
+    assert hottest_stack(native.profile(NATIVE, "lib.hoard(300)")).endswith(";<unknown callers>;hoard;solve;major_part")
 
 
 def test_code_without_call_frame_information_keeps_its_own_time(native, build):
     path = build("libbare.so", "-fno-asynchronous-unwind-tables")
-    profile = native.profile(NATIVE, f"ctypes.CDLL({path!r}).solve(100)")
+    profile = native.profile(NATIVE, f"ctypes.CDLL({path!r}).solve(300)")
     assert hottest_stack(profile).endswith(";<unknown callers>;major_part")
 
 
 def test_a_stripped_library_gives_a_row_by_library(native, build):
     path = build("libstripped.so", "-s")
-    profile = native.profile(NATIVE, f"ctypes.CDLL({path!r}).solve(100)")
+    profile = native.profile(NATIVE, f"ctypes.CDLL({path!r}).solve(300)")
     assert hottest_stack(profile).endswith(";solve;[libstripped.so]")
     assert function(profile, "[libstripped.so]").file == path
 
