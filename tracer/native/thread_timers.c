@@ -94,7 +94,7 @@ static void meet(nbp_thread_timers *self, long id) {
     size_t position = nbp_map_get(&self->by_id, (uint64_t)id);
     if (cpu_ns >= 0 && (position || (position = add_thread(self, id, cpu_ns)))) {
         self->all.items[position - 1].last_census = self->censuses;
-        tend(self, position - 1, cpu_ns);
+        self->all.items[position - 1].cpu_ns = cpu_ns;
     }
 }
 
@@ -148,6 +148,14 @@ bool nbp_thread_timers_update(nbp_thread_timers *self) {
         drop_ended(self);
     }
     return self->signal;
+}
+
+void nbp_thread_timers_start(nbp_thread_timers *self) {
+    for (size_t at = 0; self->signal && at < self->all.count; at++) {
+        if (self->all.items[at].last_census == self->censuses) {
+            tend(self, at, self->all.items[at].cpu_ns);
+        }
+    }
 }
 
 void nbp_thread_timers_count_from_now(const nbp_thread_timers *self) {

@@ -14,6 +14,7 @@ typedef struct {
     bool has_timer;
     uint64_t last_census;
     int64_t next_try_cpu_ns; /* for one without a timer */
+    int64_t cpu_ns;          /* of its thread, at that census */
 } nbp_thread_timer;
 
 typedef struct {
@@ -28,10 +29,12 @@ typedef struct {
     int refusal; /* the errno of the latest timer that could not be made */
 } nbp_thread_timers;
 
-/* Lists the threads, gives new ones a timer and forgets those that have ended. Time counts from the
- * first call. If the program has taken the signal, it moves to another. Returns false when no
- * signal is free. */
+/* Lists the threads, and forgets those that have ended. Time counts from the first call. If the
+ * program has taken the signal, it moves to another. Returns false when no signal is free. */
 bool nbp_thread_timers_update(nbp_thread_timers *timers);
+
+/* Gives a timer to the threads that the latest update found. Its first sample may come at once. */
+void nbp_thread_timers_start(nbp_thread_timers *timers);
 
 /* NULL for a thread that the latest update did not find. */
 nbp_timed_thread *nbp_thread_timers_find(const nbp_thread_timers *timers, long id);

@@ -56,6 +56,7 @@ static int sample_some_threads(void **state) {
     found->unwinder = nbp_unwinder_api.create(0, 0);
     nbp_thread_timers timers = {nbp_captures_new(no_python, NULL, NULL), .period_ns = 1000000};
     assert_true(timers.captures && nbp_thread_timers_update(&timers));
+    nbp_thread_timers_start(&timers);
     pthread_t threads[3];
     for (size_t at = 0; at < NBP_COUNT(threads); at++) {
         pthread_create(&threads[at], NULL, work, found);
@@ -63,6 +64,7 @@ static int sample_some_threads(void **state) {
     while (found->whole_stacks < 20 && nbp_process_cpu_ns() < INT64_C(20000000000)) {
         usleep(1000);
         nbp_thread_timers_update(&timers);
+        nbp_thread_timers_start(&timers);
         nbp_unwinder_api.begin_batch(found->unwinder);
         nbp_captures_drain(timers.captures, take, found);
     }

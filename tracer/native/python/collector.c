@@ -66,6 +66,7 @@ static bool take_census(collector *self) {
     int64_t start_cpu_ns = nbp_thread_cpu_ns();
     bool has_signal = nbp_thread_timers_update(&self->timers);
     nbp_python_stacks_match_threads(&self->timers, self->interpreter, &self->peek);
+    nbp_thread_timers_start(&self->timers); /* not sooner, or it would be taken for a library's */
     int64_t rest_ns = (nbp_thread_cpu_ns() - start_cpu_ns) * REST_PER_CENSUS;
     self->next_census_ns = nbp_monotonic_ns() + Py_MIN(rest_ns, MOST_CENSUS_REST_NS);
     return has_signal;
