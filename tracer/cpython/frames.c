@@ -85,7 +85,9 @@ nbp_stack nbp_frames_of(PyThreadState *state) {
 #if PY_VERSION_HEX >= 0x030D0000
     return (nbp_stack){next_direct, state ? state->current_frame : NULL, false};
 #else
-    return (nbp_stack){next_direct, state ? state->cframe->current_frame : NULL, false};
+    /* A native thread makes its state without the GIL, so one on the list may be half made. */
+    const _PyCFrame *run = state ? state->cframe : NULL;
+    return (nbp_stack){next_direct, run ? run->current_frame : NULL, false};
 #endif
 }
 
