@@ -207,7 +207,7 @@ static void unplace_cleanups(nbp_flow *flow, const uint8_t *bytes) {
 bool nbp_bytecode_decode(PyCodeObject *code, nbp_flow *flow) {
     flow->name = PyUnicode_AsUTF8(code->co_name);
     flow->first_line = code->co_firstlineno;
-    flow->may_lack_a_pass = PY_VERSION_HEX < 0x030C0000;
+    flow->may_lack_a_pass = !NBP_SINCE(12);
     PyObject *bytes = flow->name ? PyCode_GetCode(code) : NULL;
     if (!bytes) {
         return false;
