@@ -59,6 +59,40 @@ def test_an_await_of_a_worker(nb):
     assert (profile.findings[0].cause, profile.findings[0].source.strip()) == ("workers", "time.sleep(seconds)")
 
 
+def start_server(nb):
+    """Starts a worker that sleeps until it is sent a number of seconds, naps for those, and answers."""
+    nb.run(
+        """
+import psutil
+ours, theirs = fork.Pipe()
+def serve():
+    theirs.send(nap(theirs.recv()))
+worker = fork.Process(target=serve)
+worker.start()
+while psutil.Process(worker.pid).status() != psutil.STATUS_SLEEPING:
+    time.sleep(0.01)
+"""
+    )
+
+
+def test_a_worker_whose_own_code_waits_for_a_task_is_no_background_job(nb):
+    start_server(nb)
+    profile = nb.profile(LINES, "sum(range(500_000))\nours.send(0.3)\nos.read(ours.fileno(), 100)")
+    assert causes(profile)[0] == "workers" and "blocked" not in causes(profile)
+
+
+def test_a_worker_that_was_woken_but_waits_for_a_core_is_no_background_job(nb):
+    start_server(nb)
+    nb.run(
+        "cores = os.sched_getaffinity(0)\nos.sched_setaffinity(worker.pid, [min(cores)])\n"
+        "os.sched_setscheduler(worker.pid, os.SCHED_IDLE, os.sched_param(0))\nos.sched_setaffinity(0, [min(cores)])"
+    )
+    profile = nb.profile(
+        LINES, "ours.send(0.3)\nsum(range(500_000))\nos.sched_setaffinity(0, cores)\nos.read(ours.fileno(), 100)"
+    )
+    assert causes(profile)[0] == "workers" and "blocked" not in causes(profile)
+
+
 @pytest.mark.parametrize(
     ("cell", "cause"),
     [

@@ -146,6 +146,7 @@ static void read_threads(nbp_worker *worker, const nbp_worker_log *log) {
             bool transfers = frame->under_way & NBP_IN_TRANSFER && claim == NBP_WORKER_WORKS;
             worker->claim = claim;
             worker->runs_task = thread->runs_task;
+            worker->awaits_task = frame->under_way & NBP_IN_TRANSFER && claim == NBP_WORKER_WAITS;
             worker->blamed = frame->blamed;
             worker->activity = !thread->frame || frame->under_way & NBP_IN_START ? NBP_WORKERS_START
                                : transfers ? NBP_WORKERS_PICKLE
@@ -197,6 +198,7 @@ static void read_process(nbp_worker *worker, nbp_worker_tools *tools, bool uses_
     }
     worker->blamed = 0;
     worker->task = NULL;
+    worker->awaits_task = false;
     if (worker->is_readable && tools->reads_stacks) {
         errno = 0;
         worker->is_readable = nbp_worker_reader_read(&tools->reader, &worker->python);
@@ -217,7 +219,7 @@ static void read_process(nbp_worker *worker, nbp_worker_tools *tools, bool uses_
     worker->sleep_readings_left =
         worker->claim == NBP_WORKER_WAITS && !worker->blamed ? MOST_SLEEP_READINGS : 0;
     read_sleep(worker);
-    worker->is_background &= worker->claim != NBP_WORKER_IDLES;
+    worker->is_background &= worker->claim != NBP_WORKER_IDLES && !worker->awaits_task;
 }
 
 bool nbp_worker_begin(nbp_worker *worker, nbp_worker_tools *tools, int id, bool is_new,
@@ -255,6 +257,15 @@ static void forget_program(nbp_worker *worker) {
     worker->looks = 0;
 }
 
+/* Whether a process that slept at the start has woken since. Its clock alone cannot say: that
+ * stands still while it waits for a core, and catches up only when it sleeps again or at a tick of
+ * the scheduler. So ask after its stack was read, for its state first and its clock second. */
+static bool has_woken(const nbp_worker *worker) {
+    nbp_process_status status;
+    return !nbp_process_read(worker->id, &status) || status.is_runnable ||
+           nbp_process_used_ns(worker->id) != worker->earlier_cpu_ns;
+}
+
 bool nbp_worker_look(nbp_worker *worker, nbp_worker_tools *tools, int64_t now_ns) {
     int64_t interval_ns = now_ns - worker->looked_ns, cpu_ns = nbp_process_used_ns(worker->id);
     credit(worker, tools, now_ns - interval_ns / 2);
@@ -288,10 +299,12 @@ bool nbp_worker_look(nbp_worker *worker, nbp_worker_tools *tools, int64_t now_ns
         forget_program(worker);
         row->peak_bytes = worker->status.is_fork && !status.is_fork ? 0 : row->peak_bytes;
     }
-    /* If it slept at the start and has run before its first reading, the profile woke it. */
-    worker->is_background &= worker->program || !used_ns || worker->status.is_runnable;
+    bool slept_unread = !worker->program && !worker->status.is_runnable;
     worker->status = status;
     read_process(worker, tools, used_ns > interval_ns / 4);
+    if (worker->is_background && slept_unread) {
+        worker->is_background = !has_woken(worker);
+    }
     return true;
 }
 
