@@ -1,7 +1,9 @@
 """Why a row took its time, against what the cell measured of itself in the same run."""
 
+import asyncio
 import subprocess
 import sys
+import time
 from collections import Counter
 
 import pytest
@@ -64,11 +66,13 @@ def test_a_row_without_a_sample_has_no_causes(shell):
 def test_the_collector_against_its_own_callbacks(shell):
     body = """
         import gc
+        gc.freeze()  # or the objects of earlier tests would leave time for only one pass
         kept, spent = [[n] for n in range(300_000)], []
         def note(phase, _): spent.append(time.thread_time_ns() * (-1 if phase == "start" else 1))
         gc.callbacks.append(note)
         while sum(spent) < 4e8: gc.collect(); sum(range(1_000_000))
         gc.callbacks.remove(note)
+        gc.unfreeze()
     """
     profile = shell.profile(VIEWS[0], body)
     assert line(profile, "collect()").gc_ns == pytest.approx(sum(shell.names["spent"]), rel=0.3)
@@ -171,6 +175,15 @@ def test_an_event_loop(shell, runner, tasks, awaited, slept, expected):
     if awaited:
         [row] = [row for row in profile.inner_lines if "sleep(awaited)" in row.source]
         assert 3 * 300 * MS < row.await_ns <= tasks * profile.wall_ns
+
+
+def test_a_look_at_the_tasks_that_had_to_wait_does_not_put_off_the_next(shell, monkeypatch):
+    all_tasks = asyncio.all_tasks
+    monkeypatch.setattr(asyncio, "all_tasks", lambda loop: time.sleep(0.002) or all_tasks(loop))
+    shell.run("async def fetch():\n    time.sleep(0.04)")
+    sums = moments(shell.profile(VIEWS[0], "await asyncio.gather(fetch(), fetch(), fetch(), fetch())"))
+    # Only the last task holds up no other.
+    assert sums["loop_blocked", "time.sleep(0.04)"] > sums["blocked", "time.sleep(0.04)"]
 
 
 def test_sampling_finds_a_thread_from_an_earlier_cell_that_mostly_sleeps(shell):

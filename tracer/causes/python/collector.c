@@ -7,8 +7,8 @@
 #include "tracer/recording/clock.h"
 
 enum {
-    /* The next look at the tasks waits this many times as long as the last one took, up to a limit:
-     * a look may itself have waited, for a core or the GIL. */
+    /* The next look at the tasks waits this many times the CPU time of the last one, up to a limit:
+     * a look may have run the garbage collector or a signal's handler. */
     REST_PER_LOOK = 100,
     MOST_REST_NS = 100000000,
 };
@@ -40,7 +40,7 @@ static int look_at_tasks(void *Py_UNUSED(unused)) {
     if (!running) {
         return 0;
     }
-    int64_t start_ns = nbp_monotonic_ns();
+    int64_t start_ns = nbp_monotonic_ns(), start_cpu_ns = nbp_thread_cpu_ns();
     PyThreadState *state = PyThreadState_Get();
     PyThreadState_EnterTracing(state); /* so that no profiler or debugger sees it */
     nbp_tasks *tasks = nbp_tasks_look();
@@ -48,8 +48,8 @@ static int look_at_tasks(void *Py_UNUSED(unused)) {
     for (collector *each = running; each; each = each->next) {
         if (atomic_exchange(&each->wants_look, false) && tasks) {
             nbp_tasks_decide(tasks, &each->recording->sampling, &each->earlier_tasks);
-            each->next_look_ns =
-                start_ns + Py_MIN((nbp_monotonic_ns() - start_ns) * REST_PER_LOOK, MOST_REST_NS);
+            int64_t rest_ns = (nbp_thread_cpu_ns() - start_cpu_ns) * REST_PER_LOOK;
+            each->next_look_ns = start_ns + Py_MIN(rest_ns, MOST_REST_NS);
         }
     }
     if (tasks) {
