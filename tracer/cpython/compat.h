@@ -27,6 +27,12 @@ static inline int PyWeakref_GetRef(PyObject *reference, PyObject **object) {
 }
 #endif
 
+/* When a tool disables a LINE event as it fires, as coverage and debugpy do, Python skips the
+ * INSTRUCTION event at the same place that one time. 3.14.9 and 3.15.1 no longer do. */
+static inline bool nbp_disabling_a_line_skips_its_instruction(void) {
+    return Py_Version < 0x030E0900 || (Py_Version >= 0x030F0000 && Py_Version < 0x030F0100);
+}
+
 /* A weak reference, or NULL. Never raises, and runs no finalizer, as 3.11 may when it allocates. */
 static inline PyObject *nbp_weak_reference(PyObject *object, PyObject *callback) {
     int collects = PyGC_Disable();

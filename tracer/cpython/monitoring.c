@@ -232,12 +232,8 @@ void nbp_probes_close_lines(void) {
     nbp_tool_close(&line_tool);
 }
 
-/* When a tool disables a LINE event as it fires, as coverage and debugpy do, Python skips the
- * INSTRUCTION event at the same place that one time. 3.14.9 and 3.15.1 no longer do. */
 bool nbp_probes_may_have_missed(PyObject *const *codes, size_t count) {
-    bool is_fixed =
-        Py_Version >= 0x030F0100 || (Py_Version >= 0x030E0900 && Py_Version < 0x030F0000);
-    return !is_fixed && nbp_any_tool_takes("LINE", codes, count);
+    return nbp_disabling_a_line_skips_its_instruction() && nbp_any_tool_takes("LINE", codes, count);
 }
 
 static nbp_tool *const entry_tools[NBP_ENTRY_CHANNELS] = {&line_tool, &sampled_tool};
