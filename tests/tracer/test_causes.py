@@ -121,6 +121,13 @@ def test_lines_of_an_earlier_cell_are_inner_lines(shell, header):
     assert [frame["function"] for frame in stack_of_longest(profile)] == ["<cell>", "outer", "inner"]
 
 
+@pytest.mark.parametrize("header", VIEWS)
+def test_the_start_of_a_call_is_not_on_the_def_line(shell, header):
+    shell.run("def fib(n):\n    return n if n < 2 else fib(n - 1) + fib(n - 2)")
+    profile = shell.profile(header, "fib(29)")
+    assert [row.line for row in profile.inner_lines if row.source != "fib(29)"] == [2]
+
+
 def test_a_frame_names_its_expression_and_the_library_function_that_it_called(shell):
     profile = shell.profile(VIEWS[0], "é = 1 + threading.Event().wait(0.2) + 1")
     [frame] = stack_of_longest(profile)
