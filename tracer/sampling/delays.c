@@ -8,14 +8,19 @@
 enum {
     TURNS_PER_UNTRACED_CHECK = 8,
     MOST_OWED_SWITCHES = 8,
+    MOST_TURNS_PER_RIVAL = 4, /* in one wait for the GIL, which has no fair queue */
 };
 
 /* A long wait for the GIL ends at the switch interval, whatever the probes cost. They only add to
  * the number of such waits: one for each interval's worth of the thread's own. The other threads
- * still fall behind, so the rest is owed to this one's next wait for them. */
-static double long_gil_delay(nbp_delay *delay, double own, double others) {
+ * still fall behind, so the rest is owed to this one's next wait for them.
+ *
+ * `waited` may be many waits with no probe between them, as in a one-line loop around a sleep. */
+static double long_gil_delay(nbp_delay *delay, double waited, double own, double others) {
     double whole = delay->gil_share * others;
-    double taken = fmin(whole, (double)delay->gil_ticks * own / (double)delay->switch_ticks);
+    double turns_per_wait =
+        fmin(waited / (double)delay->switch_ticks, (double)(MOST_TURNS_PER_RIVAL * delay->rivals));
+    double taken = fmin(whole, turns_per_wait * own);
     delay->owed_ticks =
         fmin(delay->owed_ticks + whole - taken, (double)(MOST_OWED_SWITCHES * delay->switch_ticks));
     return taken;
@@ -37,8 +42,11 @@ int64_t nbp_delay_settle(nbp_delay *delay, int64_t own_ticks, int64_t others_tic
     double own = (double)(own_ticks - delay->own_ticks),
            others = (double)(others_ticks - delay->others_ticks);
     double away = (double)(now_ticks - delay->left_ticks);
-    bool is_long = delay->gil_ticks && away >= (double)delay->switch_ticks;
-    double for_gil = is_long ? long_gil_delay(delay, own, others) : delay->gil_share * others;
+    /* On a busy machine, the sampler can miss a whole wait. That is taken to be like the last. */
+    double waited = delay->seen_ticks ? (double)delay->gil_ticks : delay->gil_share * away;
+    bool is_long = waited > 0 && away >= (double)delay->switch_ticks;
+    double for_gil =
+        is_long ? long_gil_delay(delay, waited, own, others) : delay->gil_share * others;
     int64_t more = (int64_t)(for_gil + lock_delay(delay, others, away));
     delay->ticks += more;
     delay->own_ticks = own_ticks;
@@ -79,6 +87,7 @@ static void add_sample(const nbp_delay_watch *watch, const nbp_picked_threads *d
         delay->lock_ticks += delay->wait == NBP_WAIT_LOCK && !any_is_busy ? weight_ticks : 0;
         delay->gil_ticks += delay->wait == NBP_WAIT_GIL ? weight_ticks : 0;
         delay->switch_ticks = watch->switch_ticks;
+        delay->rivals = delayed->count; /* the probed thread takes the place of this one */
     }
 }
 

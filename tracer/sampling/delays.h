@@ -28,6 +28,7 @@ typedef struct {
     double owed_ticks;
     int64_t left_ticks;   /* when another thread's probe first followed its own */
     int64_t switch_ticks; /* the watch's, once it has seen this thread */
+    size_t rivals;        /* the other threads that may want the GIL, as of then */
     nbp_wait wait;
 } nbp_delay;
 

@@ -32,11 +32,24 @@ static void a_short_wait_for_the_gil_loses_the_probes(void **state) {
 
 static void a_wait_for_the_switch_interval_keeps_its_time_until_a_join(void **state) {
     (void)state;
-    nbp_delay delay = {.seen_ticks = 5000, .gil_ticks = 5000, .switch_ticks = 5000};
+    nbp_delay delay = {.seen_ticks = 5000, .gil_ticks = 5000, .switch_ticks = 5000, .rivals = 1};
     assert_int_equal(nbp_delay_settle(&delay, 30, 2000, 5000), 30);
     delay.seen_ticks = delay.lock_ticks = 100;
     delay.left_ticks = 5000;
     assert_int_equal(nbp_delay_settle(&delay, 30, 2500, 15000), 500 + 1970);
+}
+
+static void a_long_wait_that_no_sample_saw_is_like_the_last(void **state) {
+    (void)state;
+    nbp_delay delay = {.gil_share = 1, .switch_ticks = 5000, .rivals = 1};
+    assert_int_equal(nbp_delay_settle(&delay, 30, 2000, 5000), 30);
+}
+
+static void many_waits_between_two_probes_are_not_one_long_wait(void **state) {
+    (void)state;
+    nbp_delay delay = {
+        .seen_ticks = 400000, .gil_ticks = 400000, .switch_ticks = 5000, .rivals = 1};
+    assert_int_equal(nbp_delay_settle(&delay, 700, 50000, 400000), 4 * 700);
 }
 
 int main(void) {
@@ -45,6 +58,8 @@ int main(void) {
         cmocka_unit_test(a_sleep_loses_nothing),
         cmocka_unit_test(a_short_wait_for_the_gil_loses_the_probes),
         cmocka_unit_test(a_wait_for_the_switch_interval_keeps_its_time_until_a_join),
+        cmocka_unit_test(a_long_wait_that_no_sample_saw_is_like_the_last),
+        cmocka_unit_test(many_waits_between_two_probes_are_not_one_long_wait),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
