@@ -1,6 +1,8 @@
 import contextlib
 import re
 import signal
+import sys
+import threading
 import time
 
 import psutil
@@ -39,6 +41,16 @@ def interrupts_are_heard():
 def no_inherited_width(monkeypatch):
     """readline exports the terminal's width, and pytest's workers would inherit it."""
     monkeypatch.delenv("COLUMNS", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def no_progress_monitor():
+    """A progress bar, such as torch.compile's, leaves a thread that wakes every ten seconds. It would then have rows
+    in whatever profile a later test takes in this process."""
+    if tqdm := sys.modules.get("tqdm"):
+        for thread in threading.enumerate():
+            if isinstance(thread, tqdm.TMonitor):
+                thread.exit()
 
 
 @pytest.fixture
