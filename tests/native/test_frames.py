@@ -3,6 +3,9 @@
 import os
 import pstats
 import re
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -104,6 +107,22 @@ def test_under_a_very_deep_python_stack(native):
 def test_unusual_frames(native):
     assert hottest_stack(native.profile(NATIVE, "lib.realign(300)")).endswith(";realign;solve;major_part")
     assert hottest_stack(native.profile(NATIVE, "lib.hoard(300)")).endswith(";<unknown callers>;hoard;solve;major_part")
+
+
+AT_THE_STACKS_END = """
+import ctypes, sys, nbprof
+library = ctypes.CDLL(sys.argv[1])
+with nbprof.profile(quiet=True, native=True) as profile:
+    assert library.run() == 0
+profile.save(sys.argv[2])
+"""
+
+
+def test_a_frame_at_the_very_end_of_the_stack_has_its_callers(build, tmp_path):
+    path = build("libstack_end.so", source=Path(__file__).with_name("stack_end.c"))
+    (script := tmp_path / "script.py").write_text(AT_THE_STACKS_END)
+    subprocess.run([sys.executable, script, path, tmp_path / "run.nbprof"], check=True)
+    assert hottest_stack(nbprof.load(tmp_path / "run.nbprof")).endswith(";run;descend_to;at_the_end")
 
 
 def test_code_without_call_frame_information_keeps_its_own_time(native, build):

@@ -65,9 +65,9 @@ static void copy_registers(uintptr_t registers[NBP_REGISTER_COUNT], const uconte
 #endif
 
 /* Page by page, because the copy stops at the first part that cannot be read. */
-static void copy_stack(slot *into) {
+static bool copy_stack_from(slot *into, uintptr_t start) {
     nbp_stack_copy *stack = &into->capture.stack;
-    stack->start = stack->registers[NBP_REGISTER_SP] - RED_ZONE_BYTES;
+    stack->start = start;
     /* glibc puts a thread's own record just above its stack. */
     uintptr_t top = stack->boundary ? stack->boundary : (uintptr_t)__builtin_thread_pointer();
     uintptr_t end =
@@ -82,6 +82,15 @@ static void copy_stack(slot *into) {
     ssize_t copied =
         process_vm_readv(into->capture.peek.process_id, &here, 1, into->pages, count, 0);
     stack->size_bytes = copied > 0 ? (size_t)copied : 0;
+    return copied > 0;
+}
+
+/* The red zone may reach into a page to which the stack has not grown yet. */
+static void copy_stack(slot *into) {
+    uintptr_t pointer = into->capture.stack.registers[NBP_REGISTER_SP];
+    if (!copy_stack_from(into, pointer - RED_ZONE_BYTES)) {
+        copy_stack_from(into, pointer / PAGE_BYTES * PAGE_BYTES);
+    }
 }
 
 static void fill(nbp_captures *self, slot *into, nbp_timed_thread *thread,
