@@ -25,7 +25,8 @@ BUSY = {
     "native without the GIL": "import hashlib\nready()\nhashlib.pbkdf2_hmac('sha256', b'', b'', 2**31 - 1)",
     # Chained in C, so that no bytecode runs between the two calls.
     "native with the GIL": "import itertools as i\nall(i.chain(map(os.write, [1], [b'ready\\n']), i.repeat(1)))",
-    "another thread with the GIL": "import itertools as i\nboth = i.chain(map(time.sleep, [0.2]), map(os.write, [1], [b'ready\\n']), i.repeat(None))\nthreading.Thread(target=lambda: -1 in both).start()",
+    # PyDLL keeps the GIL as it writes. Otherwise the save could begin first: see docs/limits.md.
+    "another thread with the GIL": "import ctypes, itertools as i\nboth = i.chain(map(time.sleep, [0.2]), map(ctypes.PyDLL(None).write, [1], [b'ready\\n'], [6]), i.repeat(None))\nthreading.Thread(target=lambda: -1 in both).start()",
 }
 RUN = ["-m", "nbprof", "run", "-o", "run.nbprof"]
 
