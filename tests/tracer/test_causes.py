@@ -85,7 +85,8 @@ def test_threads_that_queue_for_the_gil(shell, header):
     shell.run(
         "from concurrent.futures import ThreadPoolExecutor\ndef count(n):\n    return sum(k % 3 for k in range(n))"
     )
-    profile = shell.profile(header, "with ThreadPoolExecutor(4) as pool:\n    list(pool.map(count, [1_500_000] * 4))")
+    pool = "ThreadPoolExecutor(4, initializer=threading.Barrier(4).wait)"  # or the first may end before the last starts
+    profile = shell.profile(header, f"with {pool} as pool:\n    list(pool.map(count, [1_500_000] * 4))")
     [row] = [row for row in profile.inner_lines if "k % 3" in row.source]
     assert row.gil_ns > 0.5 * row.self_ns
     assert longest(profile) == ("gil", "return sum(k % 3 for k in range(n))")
