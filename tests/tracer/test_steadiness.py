@@ -7,12 +7,12 @@ import pytest
 
 import nbprof
 from nbprof._recording import _recording
-from support.shell import calls, hits
+from support.shell import calls, hits, needs_gil
 
 THREADS_START_TOGETHER = """
 import sys, threading, nbprof
 sys.setswitchinterval(1e-5)
-gate = threading.Barrier(6)
+gate = threading.Barrier(6, timeout=60)  # so that an error in one thread is shown
 def work(view):
     for _ in range(5):
         gate.wait()
@@ -32,6 +32,34 @@ def test_threads_start_their_first_profiles_together(tmp_path):
     (script := tmp_path / "together.py").write_text(THREADS_START_TOGETHER)
     done = subprocess.run([sys.executable, script], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "True True\n", "")
+
+
+ENTRY_OUTLIVES_THE_BLOCK = """
+import gc, threading, nbprof
+from nbprof._sources._finder import Finder
+from elsewhere import work
+is_heard, has_ended, on_entry = threading.Event(), threading.Event(), Finder._on_entry
+def late(finder, code, namespace):
+    if code.co_name == "work":
+        is_heard.set()
+        has_ended.wait(60)
+    return on_entry(finder, code, namespace)
+Finder._on_entry = late
+other = threading.Thread(target=work)
+with nbprof.line_profile(quiet=True, follow=True):
+    other.start()
+    assert is_heard.wait(60)
+gc.collect()
+has_ended.set()
+"""
+
+
+@needs_gil
+def test_a_block_ends_while_another_thread_enters_a_new_function(tmp_path):
+    (tmp_path / "elsewhere.py").write_text("def work():\n    print('ran')\n")
+    (script := tmp_path / "late.py").write_text(ENTRY_OUTLIVES_THE_BLOCK)
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "ran\n", "")
 
 
 def test_an_interrupt_that_is_pending_when_a_block_ends(shell):

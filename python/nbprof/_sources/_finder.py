@@ -164,7 +164,7 @@ class Finder:
         is_followed = self._follows and self._is_own_file(code.co_filename)
         if id(code) in self._listings.traced or not (self._waiting or is_followed or self._listings.knows(code)):
             return True
-        with self.paused(), self._guarded():
+        with self._guarded(), self.paused():  # another thread may have ended the recording, and freed it
             if not self._recording._is_live:
                 return True
             self._meet_waiting()
