@@ -59,13 +59,14 @@ def test_an_await_of_a_worker(nb):
     assert (profile.findings[0].cause, profile.findings[0].source.strip()) == ("workers", "time.sleep(seconds)")
 
 
-def start_server(nb):
+def start_server(nb, wait="pass"):
     """Starts a worker that sleeps until it is sent a number of seconds, naps for those, and answers."""
     nb.run(
-        """
+        f"""
 import psutil
 ours, theirs = fork.Pipe()
 def serve():
+    {wait}
     theirs.send(nap(theirs.recv()))
 worker = fork.Process(target=serve)
 worker.start()
@@ -75,8 +76,9 @@ while psutil.Process(worker.pid).status() != psutil.STATUS_SLEEPING:
     )
 
 
-def test_a_worker_whose_own_code_waits_for_a_task_is_no_background_job(nb):
-    start_server(nb)
+@pytest.mark.parametrize("wait", ["pass", "theirs.poll(None)"])
+def test_a_worker_whose_own_code_waits_for_a_task_is_no_background_job(nb, wait):
+    start_server(nb, wait)
     profile = nb.profile(LINES, "sum(range(500_000))\nours.send(0.3)\nos.read(ours.fileno(), 100)")
     assert causes(profile)[0] == "workers" and "blocked" not in causes(profile)
 
@@ -91,6 +93,26 @@ def test_a_worker_that_was_woken_but_waits_for_a_core_is_no_background_job(nb):
         LINES, "ours.send(0.3)\nsum(range(500_000))\nos.sched_setaffinity(0, cores)\nos.read(ours.fileno(), 100)"
     )
     assert causes(profile)[0] == "workers" and "blocked" not in causes(profile)
+
+
+def test_a_job_that_waits_to_report_its_progress_stays_in_the_background(nb):
+    nb.run(
+        """
+ours, theirs = fork.Pipe()
+began, reports = fork.Event(), fork.RawValue("b")
+def job():
+    began.set()
+    while not reports.value: pass
+    theirs.send("half done")
+    theirs.recv()
+    while True: pass
+fork.Process(target=job).start()
+began.wait()
+"""
+    )
+    report = "time.sleep(0.1)\nreports.value = 1\ntime.sleep(0.1)\nours.send('go on')\n"
+    profile = nb.profile(LINES, report + "threading.Event().wait(0.3)")
+    assert causes(profile)[0] == "blocked" and "workers" not in causes(profile)
 
 
 @pytest.mark.parametrize(

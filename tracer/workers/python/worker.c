@@ -146,7 +146,6 @@ static void read_threads(nbp_worker *worker, const nbp_worker_log *log) {
             bool transfers = frame->under_way & NBP_IN_TRANSFER && claim == NBP_WORKER_WORKS;
             worker->claim = claim;
             worker->runs_task = thread->runs_task;
-            worker->awaits_task = frame->under_way & NBP_IN_TRANSFER && claim == NBP_WORKER_WAITS;
             worker->blamed = frame->blamed;
             worker->activity = !thread->frame || frame->under_way & NBP_IN_START ? NBP_WORKERS_START
                                : transfers ? NBP_WORKERS_PICKLE
@@ -198,7 +197,6 @@ static void read_process(nbp_worker *worker, nbp_worker_tools *tools, bool uses_
     }
     worker->blamed = 0;
     worker->task = NULL;
-    worker->awaits_task = false;
     if (worker->is_readable && tools->reads_stacks) {
         errno = 0;
         worker->is_readable = nbp_worker_reader_read(&tools->reader, &worker->python);
@@ -219,7 +217,10 @@ static void read_process(nbp_worker *worker, nbp_worker_tools *tools, bool uses_
     worker->sleep_readings_left =
         worker->claim == NBP_WORKER_WAITS && !worker->blamed ? MOST_SLEEP_READINGS : 0;
     read_sleep(worker);
-    worker->is_background &= worker->claim != NBP_WORKER_IDLES && !worker->awaits_task;
+    /* Own code that is found waiting on a queue or a pipe awaits a task. A wait at a later look may
+     * be that of a background job, as it reports its progress. */
+    bool awaits_task = looks == 1 && worker->claim == NBP_WORKER_WAITS;
+    worker->is_background &= worker->claim != NBP_WORKER_IDLES && !awaits_task;
 }
 
 bool nbp_worker_begin(nbp_worker *worker, nbp_worker_tools *tools, int id, bool is_new,

@@ -38,7 +38,6 @@ typedef struct {
     nbp_worker_activity activity;
     uint32_t blamed;
     bool runs_task;
-    bool awaits_task;             /* its own code sleeps on a multiprocessing queue or pipe */
     bool awaits_another;          /* as a shell does for its command, or `grep` for its input */
     unsigned sleep_readings_left; /* until Linux has said why it sleeps */
     const char *task;             /* as in nbp_worker_wait */
