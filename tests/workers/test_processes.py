@@ -33,6 +33,12 @@ def test_shares_of_worker_time_match_the_workers_own_clock(nb):
     assert len(profile.workers) == 2
 
 
+def test_the_start_of_a_call_is_not_on_the_def_line(nb):
+    nb.run("def fib(n):\n    return n if n < 2 else fib(n - 1) + fib(n - 2)\npool = fork.Pool(1)")
+    sources = [row.source.split()[0] for row in nb.profile(LINES, "pool.apply(fib, [32])").inner_lines]
+    assert sources == ["return"]
+
+
 @needs_gil
 @pytest.mark.parametrize("flag", ["", " --no-workers"])
 def test_a_function_that_only_a_child_ran_has_no_count(nb, flag):

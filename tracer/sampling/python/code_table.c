@@ -78,6 +78,7 @@ static nbp_code_info *describe(nbp_code_table *table, nbp_peek *peek, const void
     }
     nbp_code_info info = {.plan = plan,
                           .first_line = code->co_firstlineno,
+                          .entry_unit = code->_co_firsttraceable,
                           .origin = nbp_origins_find(table->origins, table->file.text),
                           .role = nbp_role_of(table->file.text, table->name.text),
                           .is_coroutine = code->co_flags & CO_COROUTINE,
@@ -114,8 +115,7 @@ nbp_code_info *nbp_code_table_find(nbp_code_table *table, nbp_peek *peek, const 
                                    const nbp_plan *plan) {
     PyCodeObject copy;
     const PyCodeObject *code = peek ? &copy : address;
-    if ((peek &&
-         !nbp_peek_read_alone(peek, address, &copy, offsetof(PyCodeObject, co_weakreflist))) ||
+    if ((peek && !nbp_peek_read_alone(peek, address, &copy, offsetof(PyCodeObject, co_extra))) ||
         code->ob_base.ob_base.ob_type != nbp_peek_static(peek, &PyCode_Type)) {
         return NULL;
     }

@@ -20,8 +20,9 @@ typedef struct {
     size_t line_table_bytes;
     uint64_t fingerprint; /* of code from the table's `unnamed_file` alone; 0 if unknown */
     int32_t first_line;
-    uint32_t id;       /* from 1 */
-    uint32_t function; /* in the call tree of --sample, or a workers' log; 0 until needed */
+    int32_t entry_unit; /* of its first RESUME, which ends the set-up of a call */
+    uint32_t id;        /* from 1 */
+    uint32_t function;  /* in the call tree of --sample, or a workers' log; 0 until needed */
     nbp_origin origin;
     nbp_role role;
     nbp_cell_part part; /* of the table's `cell` */
@@ -33,6 +34,12 @@ typedef struct {
 /* The cell is own code under whatever name it was compiled. A library that -f traces is not. */
 static inline bool nbp_code_is_own(const nbp_code_info *info) {
     return info->origin == NBP_ORIGIN_OWN || info->is_top_level || info->part;
+}
+
+/* Python places the start of a call on the `def` line. Nothing there can be made faster, so that
+ * time is the calling line's. Up to 3.12, a new frame is first at unit -1. */
+static inline bool nbp_code_is_starting(const nbp_code_info *info, size_t unit) {
+    return !info->is_top_level && (unit <= (size_t)info->entry_unit || unit > INT32_MAX);
 }
 
 typedef struct {

@@ -63,14 +63,6 @@ static uint32_t row_in_cell(const nbp_stack_reader *reader, const nbp_code_info 
     return row < 0 ? NBP_NOWHERE : (uint32_t)row;
 }
 
-/* Python places the start of a call on the `def` line, with no width. Nothing there can be made
- * faster, so that time is the calling line's. Up to 3.12, a new frame is first at unit -1. */
-static bool is_start_of_call(const nbp_read_frame *frame, nbp_location location) {
-    bool is_on_def =
-        location.line == frame->code->first_line && !location.column && !location.end_column;
-    return !frame->code->is_top_level && (is_on_def || frame->unit > INT32_MAX);
-}
-
 static nbp_own_instruction own_instruction(nbp_stack_reader *reader, const nbp_read_frame *frame) {
     const nbp_code_info *code = frame->code;
     uint64_t key = nbp_map_pair(code->id, (uint32_t)frame->unit);
@@ -82,7 +74,7 @@ static nbp_own_instruction own_instruction(nbp_stack_reader *reader, const nbp_r
                                      nbp_location_of(code->line_table, code->line_table_bytes,
                                                      code->first_line, frame->unit)};
     found.row = code->plan                                ? traced_row(frame)
-                : is_start_of_call(frame, found.location) ? NBP_NOWHERE
+                : nbp_code_is_starting(code, frame->unit) ? NBP_NOWHERE
                 : code->part
                     ? row_in_cell(reader, code, found.location.line)
                     : nbp_chains_inner_line(reader->chains, code->file, found.location.line);

@@ -130,8 +130,9 @@ static uint32_t log_frame(nbp_worker_reader *reader, uint32_t parent, const nbp_
     const nbp_worker_frame *caller = nbp_worker_frame_at(log, parent);
     bool is_own = nbp_code_is_own(code);
     /* A worker's start is one frame, or the libraries' imports would fill the log. */
-    bool is_left_out = !is_own && ((caller->under_way & NBP_IN_START && !caller->blamed) ||
-                                   code->origin == NBP_ORIGIN_MACHINERY);
+    bool is_in_start = caller->under_way & NBP_IN_START && !caller->blamed;
+    bool is_left_out = is_own ? nbp_code_is_starting(code, read->raw.unit)
+                              : is_in_start || code->origin == NBP_ORIGIN_MACHINERY;
     nbp_worker_frame frame = {.parent = parent,
                               .code = is_left_out ? 0 : logged_code(reader, code),
                               .unit = is_own ? (uint32_t)Py_MIN(read->raw.unit, UINT32_MAX) : 0,
