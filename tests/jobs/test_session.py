@@ -2,6 +2,7 @@
 
 import os
 import resource
+import threading
 
 import pytest
 
@@ -94,6 +95,22 @@ def test_a_recorder_that_cannot_stop_lets_the_job_finish():
             raise MemoryError
 
     assert job(5, Failing(), step_end=2).notes == ["The recording was lost: MemoryError()"]
+
+
+def test_another_thread_ends_the_last_step_as_the_profile_ends():
+    trainer = threading.Thread(target=nbprof.step)
+
+    class Slow(Recorder):
+        def stop(self):
+            if not trainer.ident:
+                trainer.start()
+                trainer.join(0.2)
+            return super().stop()
+
+    recorder = Slow()
+    profile = job(1, recorder, step_end=2)
+    trainer.join()
+    assert (recorder.calls.count("stop"), [row.step for row in profile.steps]) == (1, [0])
 
 
 def test_the_list_of_steps_is_bounded():

@@ -1,7 +1,9 @@
 """The policy around one recording: which ranks record, over which steps, and where the result is saved."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Protocol
 
 from nbprof._adapters import _optimizer, _ranks
@@ -84,6 +86,7 @@ class Session:
         self._step_start_ns = 0
         self._stop_counting: Callable[[], None] | None = None
         self._running = self._finished = False
+        self._lock = threading.RLock()  # one thread may end a step while another ends the profile
         self._write_files: Callable[[], None] = lambda: None
         try:
             job = _ranks.current()
@@ -127,9 +130,10 @@ class Session:
         call_undisturbed(deliver_once)
 
     def _cut_short(self, note: str) -> None:
+        """It takes no lock, since the signal may have stopped the holder for good."""
         if self._running:
             self._finish(note)
-        self.end()
+        self._end()
         self._write_files()
         self._remove_checkpoint()
 
@@ -159,6 +163,10 @@ class Session:
     @retry_on_interrupt
     def end(self) -> None:
         """Stop, fill the profile, remember it and save it. Calling it again does nothing."""
+        with self._lock if os.getpid() == self._process else nullcontext():  # a fork lacks the holder's thread
+            self._end()
+
+    def _end(self) -> None:
         if self._running:
             self._finish(self._early_end_note())
             self.ran_to_the_end = bool(self.profile._views)
@@ -195,8 +203,12 @@ class Session:
             self.progress.stop()
 
     def _end_step(self) -> None:
-        if os.getpid() != self._process:
-            return
+        if os.getpid() == self._process:
+            with self._lock:
+                if not self._finished:
+                    self._count_step()
+
+    def _count_step(self) -> None:
         self._step += 1
         if self._running:
             now_ns = self._recording.elapsed_ns()
