@@ -35,30 +35,34 @@ def test_threads_start_their_first_profiles_together(tmp_path):
 
 
 ENTRY_OUTLIVES_THE_BLOCK = """
-import gc, threading, nbprof
-from nbprof._sources._finder import Finder
+import gc, sys, threading, nbprof
+from nbprof._sources import _finder
 from elsewhere import work
-is_heard, has_ended, on_entry = threading.Event(), threading.Event(), Finder._on_entry
+is_heard, has_ended, method = threading.Event(), threading.Event(), getattr(_finder.Finder, sys.argv[1])
 def late(finder, code, namespace):
     if code.co_name == "work":
         is_heard.set()
         has_ended.wait(60)
-    return on_entry(finder, code, namespace)
-Finder._on_entry = late
+    return method(finder, code, namespace)
+setattr(_finder.Finder, sys.argv[1], late)
+_finder._LOCK_SECONDS = 0.1
 other = threading.Thread(target=work)
 with nbprof.line_profile(quiet=True, follow=True):
     other.start()
     assert is_heard.wait(60)
+    kept = [each for each in gc.get_objects() if type(each).__name__ == "Recording" and sys.argv[2] == "closed"]
 gc.collect()
 has_ended.set()
 """
 
 
 @needs_gil
-def test_a_block_ends_while_another_thread_enters_a_new_function(tmp_path):
+@pytest.mark.parametrize("recording", ["freed", "closed"])
+@pytest.mark.parametrize("held_in", ["_on_entry", "_consider"])
+def test_a_block_ends_while_another_thread_enters_a_new_function(tmp_path, held_in, recording):
     (tmp_path / "elsewhere.py").write_text("def work():\n    print('ran')\n")
     (script := tmp_path / "late.py").write_text(ENTRY_OUTLIVES_THE_BLOCK)
-    done = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, script, held_in, recording], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "ran\n", "")
 
 

@@ -26,7 +26,7 @@ def variables(target: object) -> dict[str, Any]:
         return ModuleType.__getattribute__(target, "__dict__")  # type: ignore[no-any-return]
     found: dict[str, Any] = {}
     for base in type(target).__mro__:
-        for name, slot in vars(base).items() if "__slots__" in vars(base) else ():
+        for name, slot in vars(base).copy().items() if "__slots__" in vars(base) else ():
             try:
                 found |= {name: slot.__get__(target)} if is_a(slot, MemberDescriptorType) else {}
             except AttributeError:

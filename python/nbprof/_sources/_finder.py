@@ -167,8 +167,12 @@ class Finder:
         with self._guarded(), self.paused():  # another thread may have ended the recording, and freed it
             if not self._recording._is_live:
                 return True
-            self._meet_waiting()
-            self._consider(code, namespace)
+            try:
+                self._meet_waiting()
+                self._consider(code, namespace)
+            except RuntimeError:
+                if self._recording._is_live:  # or else another thread gave up waiting for the lock, and closed it
+                    raise
             if self._waiting:
                 self._entered.add(_key(code))
         return self._hears_copies or self._follows or not all(request.is_met for request in self._waiting)

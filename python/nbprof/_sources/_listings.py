@@ -102,7 +102,8 @@ class Listings:
         return self._by_file.get(file, [])
 
     def whole(self) -> list[Listing]:
-        return list({id(each): each for group in self._by_file.values() for each in group if each.is_whole}.values())
+        groups = list(self._by_file.values())  # another thread may add a cell
+        return list({id(each): each for group in groups for each in group if each.is_whole}.values())
 
     def versions(self, file: str, namespace: dict[str, Any]) -> list[Listing]:
         """For each text that code from `file` may have come from. A listing has no rows until it shows some."""
