@@ -87,7 +87,8 @@ static void add_sample(const nbp_delay_watch *watch, const nbp_picked_threads *d
         delay->lock_ticks += delay->wait == NBP_WAIT_LOCK && !any_is_busy ? weight_ticks : 0;
         delay->gil_ticks += delay->wait == NBP_WAIT_GIL ? weight_ticks : 0;
         delay->switch_ticks = watch->switch_ticks;
-        delay->rivals = delayed->count; /* the probed thread takes the place of this one */
+        /* The count has this thread and lacks the probed one, so it equals that of the others. */
+        delay->rivals = delayed->count;
     }
 }
 
