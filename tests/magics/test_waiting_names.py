@@ -38,9 +38,10 @@ def test_a_module_is_traced_from_the_cells_own_import(ipython, option, statement
     assert (ipython.value("got"), line(profile, "return MODE").hits, profile.notes) == ("chosen", 2, [])
 
 
-@pytest.mark.parametrize("option", ["-f tool.core.mode", "-m tool.core"])
+@pytest.mark.parametrize("option", ["-f tool.core.mode", "-m tool.core", "-m tool"])
 def test_sampling_waits_too(ipython, tmp_path, option):
-    (tmp_path / "tool/core.py").write_text(CORE.replace("    return MODE", "    __import__('time').sleep(0.1)"))
+    module = "__init__" if option == "-m tool" else "core"
+    (tmp_path / f"tool/{module}.py").write_text(CORE.replace("    return MODE", "    __import__('time').sleep(0.1)"))
     profile = ipython.profile(f"%%line_profile --sample {option}", "import tool")
     assert line(profile, "sleep(0.1)").self_ns > 0
 

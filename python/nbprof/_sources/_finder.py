@@ -37,6 +37,7 @@ class Finder:
         self._requests: list[Request] = []
         self._waiting: list[Request] = []
         self._entered: set[tuple[str, str, int]] = set()  # while a name is waited for
+        self._unstarted: set[int] = set()  # the namespaces, by id, of modules whose own code is about to run
         self._is_own: dict[str, bool] = {}
         self._block: tuple[dict[str, Any], tuple[str]] | None = None  # its globals and its file
         self._copies = 0
@@ -105,7 +106,10 @@ class Finder:
         if not request.is_module:
             request.is_met |= self.trace_functions_of(target)
         elif is_a(target, ModuleType):
-            request.is_met |= self._trace_module(_callables.variables(target))
+            namespace = _callables.variables(target)
+            request.is_met |= self._trace_module(namespace)
+            if request.is_met and getattr(namespace.get("__spec__"), "_initializing", False):
+                self._unstarted.add(id(namespace))
         for traced in self._listings if self._entered else ():
             if id(traced.code) not in known and _key(traced.code) in self._entered:
                 self.unseen.add(traced, _unseen.LATE)
@@ -175,7 +179,9 @@ class Finder:
                     raise
             if self._waiting:
                 self._entered.add(_key(code))
-        return self._hears_copies or self._follows or not all(request.is_met for request in self._waiting)
+                self._unstarted.discard(id(namespace))
+        awaits_code = bool(self._unstarted) or not all(request.is_met for request in self._waiting)
+        return self._hears_copies or self._follows or awaits_code
 
     def _meet_waiting(self) -> None:
         for request in self._waiting:
