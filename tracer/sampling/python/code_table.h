@@ -37,9 +37,11 @@ static inline bool nbp_code_is_own(const nbp_code_info *info) {
 }
 
 /* Python places the start of a call on the `def` line. Nothing there can be made faster, so that
- * time is the calling line's. Up to 3.12, a new frame is first at unit -1. */
+ * time is the calling line's. Up to 3.12, a new frame is first at unit -1. A task that has yet to
+ * begin has no caller, and waits on its `async def`. */
 static inline bool nbp_code_is_starting(const nbp_code_info *info, size_t unit) {
-    return !info->is_top_level && (unit <= (size_t)info->entry_unit || unit > INT32_MAX);
+    bool sets_up = unit < (size_t)info->entry_unit && !info->is_coroutine;
+    return !info->is_top_level && (sets_up || unit == (size_t)info->entry_unit || unit > INT32_MAX);
 }
 
 typedef struct {
