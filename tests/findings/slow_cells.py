@@ -137,9 +137,9 @@ ADVISED = {
         "cpu",
         "def distinct(items):\n    seen = []\n    for item in items:\n"
         "        if item not in seen:  # here\n            seen.append(item)\n    return seen",
-        "kept = distinct(range(9000))",
+        "kept = distinct(range(18_000))",
         "Keep the items in a set",
-        "seen = set()\nfor item in range(9000):\n    if item not in seen:\n        seen.add(item)",
+        "seen = set()\nfor item in range(18_000):\n    if item not in seen:\n        seen.add(item)",
     ),
     "strftime": Case(
         "cpu",
