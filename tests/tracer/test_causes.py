@@ -194,9 +194,10 @@ def test_an_event_loop(shell, runner, tasks, awaited, slept, expected):
         assert 3 * 300 * MS < row.await_ns <= tasks * profile.wall_ns
 
 
-def test_a_look_at_the_tasks_that_had_to_wait_does_not_put_off_the_next(shell, monkeypatch):
+@pytest.mark.parametrize("delay", [lambda: time.sleep(0.002), lambda: sum(range(200_000))], ids=["waits", "computes"])
+def test_a_slow_look_at_the_tasks_does_not_put_off_the_next(shell, monkeypatch, delay):
     all_tasks = asyncio.all_tasks
-    monkeypatch.setattr(asyncio, "all_tasks", lambda loop: time.sleep(0.002) or all_tasks(loop))
+    monkeypatch.setattr(asyncio, "all_tasks", lambda loop: (delay(), all_tasks(loop))[1])
     shell.run("async def fetch():\n    time.sleep(0.04)")
     sums = moments(shell.profile(VIEWS[0], "await asyncio.gather(fetch(), fetch(), fetch(), fetch())"))
     # Only the last task holds up no other.

@@ -11,6 +11,9 @@ enum {
      * a look may have run the garbage collector or a signal's handler. */
     REST_PER_LOOK = 100,
     MOST_REST_NS = 100000000,
+    /* Time without a look counts towards later rests, so that one slow look does not put off the
+     * next until the tasks that were held up have ended. */
+    MOST_SAVED_REST_NS = 3 * MOST_REST_NS,
 };
 
 typedef struct collector collector;
@@ -49,7 +52,8 @@ static int look_at_tasks(void *Py_UNUSED(unused)) {
         if (atomic_exchange(&each->wants_look, false) && tasks) {
             nbp_tasks_decide(tasks, &each->recording->sampling, &each->earlier_tasks);
             int64_t rest_ns = (nbp_thread_cpu_ns() - start_cpu_ns) * REST_PER_LOOK;
-            each->next_look_ns = start_ns + Py_MIN(rest_ns, MOST_REST_NS);
+            each->next_look_ns = Py_MAX(each->next_look_ns, start_ns - MOST_SAVED_REST_NS) +
+                                 Py_MIN(rest_ns, MOST_REST_NS);
         }
     }
     if (tasks) {
