@@ -12,6 +12,7 @@ enum {
      * next. So a sample counts as at most this many usual ones, or as the least cap. */
     MOST_COST_RATIO = 3,
     LEAST_COST_CAP_NS = 50000,
+    LONG_REST_NS = 25000000,
 };
 
 static int64_t larger(int64_t a, int64_t b) {
@@ -28,5 +29,9 @@ int64_t nbp_pace_rest_ns(nbp_pace *pace, int64_t elapsed_ns, int64_t cost_ns) {
     int64_t wanted_ns =
         smaller(larger(elapsed_ns / pace->ramp, FIRST_INTERVAL_NS), pace->interval_ns);
     int64_t affordable_ns = pace->usual_cost_ns * pace->rest_per_cost;
+    if (pace->least_rest_per_cost) {
+        int64_t least_ns = pace->usual_cost_ns * pace->least_rest_per_cost;
+        affordable_ns = smaller(affordable_ns, larger(least_ns, LONG_REST_NS));
+    }
     return larger(wanted_ns, smaller(affordable_ns, elapsed_ns / STEEPEST_RAMP));
 }

@@ -11,6 +11,8 @@ typedef struct {
     /* It rests this many times as long as a sample usually takes, so a deep stack or a slow wake-up
      * means fewer samples, not a higher cost. A short run gets some all the same. */
     int64_t rest_per_cost;
+    /* If not 0, it comes down to this to avoid a long rest, in which a whole phase could pass. */
+    int64_t least_rest_per_cost;
     int64_t usual_cost_ns; /* 0 at first */
 } nbp_pace;
 

@@ -49,6 +49,18 @@ static void dear_samples_keep_to_their_share(void **state) {
     }
 }
 
+static void a_larger_share_avoids_long_rests(void **state) {
+    (void)state;
+    const int64_t costs_ns[] = {100 * US, 400 * US, 2 * MS},
+                  rests_ns[] = {10 * MS, 25 * MS, 100 * MS};
+    for (size_t at = 0; at < 3; at++) {
+        run dear = new_run();
+        dear.pace.least_rest_per_cost = 50;
+        go_on(&dear, 100 * SECOND, costs_ns[at]);
+        assert_in_range(dear.longest_rest_ns, rests_ns[at] - 10 * US, rests_ns[at]);
+    }
+}
+
 static void the_second_half_of_a_short_run_is_sampled_too(void **state) {
     (void)state;
     for (int64_t length_ns = 2 * MS; length_ns < 100 * MS; length_ns += MS) {
@@ -73,6 +85,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cheap_samples_slow_to_the_interval),
         cmocka_unit_test(dear_samples_keep_to_their_share),
+        cmocka_unit_test(a_larger_share_avoids_long_rests),
         cmocka_unit_test(the_second_half_of_a_short_run_is_sampled_too),
         cmocka_unit_test(one_stalled_sample_leaves_no_long_gap),
     };

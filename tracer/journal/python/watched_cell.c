@@ -39,8 +39,8 @@ void nbp_watched_cell_engage(nbp_watched_cell *cell) {
     if (cell->is_sampled) {
         cell->busy_share = 1;
         nbp_recording_start_late(cell->recording, cell->start_ns, cell->before.cpu_ns);
-        cell->series = nbp_series_begin((nbp_pace){INTERVAL_NS, RAMP, REST_PER_COST, 0},
-                                        nbp_sample_stacks, &cell->recording->sampling,
+        nbp_pace pace = {INTERVAL_NS, .ramp = RAMP, .rest_per_cost = REST_PER_COST};
+        cell->series = nbp_series_begin(pace, nbp_sample_stacks, &cell->recording->sampling,
                                         cell->start_ns, cell->recording->start_ticks);
         cell->series.follows_from_ns = cell->start_ns + FOLLOWS_AFTER_NS;
     }

@@ -7,7 +7,8 @@
 static nbp_pace pace_for_stacks(const nbp_recording_settings *settings) {
     int64_t rest_per_cost = settings->sample ? 160 : 80;
     return (nbp_pace){settings->sample_interval_ns, .ramp = 10,
-                      .rest_per_cost = settings->sample_interval_ns < 1000000 ? 6 : rest_per_cost};
+                      .rest_per_cost = settings->sample_interval_ns < 1000000 ? 6 : rest_per_cost,
+                      .least_rest_per_cost = 50};
 }
 
 /* Reading a call path does not interrupt the cell at all. */
