@@ -208,7 +208,7 @@ def test_no_exception_of_a_signal_handler_is_lost(exception):
     models = [nn.Identity() for _ in range(300)]  # most of the time then goes to naming them
     for model in models:
         model._parameters.update({f"p{at}": x for at in range(20)})
-    gc.collect()  # Python drops an exception in a weak reference's callback, and earlier tests leave torch's behind
+    gc.disable()  # Python drops an exception in a weak reference's callback, and earlier tests' garbage has torch's
     before = signal.signal(signal.SIGPROF, handle)
     try:
         for _ in range(30):
@@ -219,6 +219,7 @@ def test_no_exception_of_a_signal_handler_is_lost(exception):
                     nn.Sequential(*models)(x)
     finally:
         signal.signal(signal.SIGPROF, before)
+        gc.enable()
 
 
 def test_profiles_nest():
