@@ -25,6 +25,7 @@ BUSY = {
     "native without the GIL": "import hashlib\nready()\nhashlib.pbkdf2_hmac('sha256', b'', b'', 2**31 - 1)",
     # Chained in C, so that no bytecode runs between the two calls.
     "native with the GIL": "import itertools as i\nall(i.chain(map(os.write, [1], [b'ready\\n']), i.repeat(1)))",
+    "another thread in Python": "def step(): pass\ndef spin():\n    time.sleep(0.2), ready()\n    while True: step()\nthreading.Thread(target=spin).start()",
     # PyDLL keeps the GIL as it writes. Otherwise the save could begin first: see docs/limits.md.
     "another thread with the GIL": "import ctypes, itertools as i\nboth = i.chain(map(time.sleep, [0.2]), map(ctypes.PyDLL(None).write, [1], [b'ready\\n'], [6]), i.repeat(None))\nthreading.Thread(target=lambda: -1 in both).start()",
 }

@@ -89,7 +89,7 @@ static bool start_ticks(int number) {
            syscall(SYS_timer_settime, timer, 0, &period, NULL) == 0;
 }
 
-/* Ticks go to the main thread, and another may be the one that keeps the GIL. */
+/* Ticks may never reach the thread that keeps the GIL. */
 static void signal_python_threads(void) {
     for (PyThreadState *state = PyInterpreterState_ThreadHead(PyInterpreterState_Main()); state;
          state = PyThreadState_Next(state)) {
@@ -126,6 +126,10 @@ static void on_repeat(bool is_tick) {
     if (nbp_holds_gil()) {
         if (count >= STUCK_TICKS) {
             nbp_signals_act();
+        } else if (is_tick && !has_thread) {
+            /* Linux may give every tick to the thread that runs, so pass it on. Until a new thread
+             * asks for the GIL, a traced thread of Python 3.11 spins on the pending call. */
+            syscall(SYS_tgkill, getpid(), getpid(), caught);
         }
     } else if (!atomic_exchange(&has_thread, true)) {
         has_thread = pthread_create(&thread, NULL, act_as_thread, NULL) == 0;
