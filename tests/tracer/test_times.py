@@ -121,7 +121,7 @@ def test_the_cost_of_other_threads_probes_is_noted(shell, threaded):
     profile = shell.profile("%%profile -q", body)
     assert profile.overhead_ns > MS
     is_noted = any("Probes on other threads" in note for note in profile.notes)
-    assert is_noted == (threaded and profile.overhead_ns > profile.wall_ns / 10)
+    assert is_noted == (threaded and profile.overhead_ns > max(profile.wall_ns / 10, 10 * MS))
 
 
 BUSY = """

@@ -8,6 +8,11 @@
 #include "tracer/recording/python/collectors.h"
 #include "tracer/recording/python/lifecycle.h"
 
+enum {
+    /* Less is no more than a kernel's own threads can meet during a quick cell. */
+    LEAST_NOTED_NS = 10000000
+};
+
 static void note_other_threads(nbp_profile *profile, const nbp_recording *recording,
                                double ns_per_tick) {
     if (nbp_cpu_thread_id() != recording->cell_thread_id) {
@@ -16,7 +21,7 @@ static void note_other_threads(nbp_profile *profile, const nbp_recording *record
     int64_t others = recording->end.probe_ticks - recording->start_probe_ticks -
                      (recording->end.own_probe_ticks - recording->start_own_probe_ticks);
     double share = (double)others / (double)(recording->end.ticks - recording->start_ticks);
-    if (share > 0.1 && (double)others * ns_per_tick > 1e6) {
+    if (share > 0.1 && (double)others * ns_per_tick > LEAST_NOTED_NS) {
         nbp_profile_note(
             profile,
             "Probes on other threads took %.0f%% of the run. For hot code, an estimate is taken "
