@@ -34,6 +34,26 @@ def test_threads_start_their_first_profiles_together(tmp_path):
     assert (done.returncode, done.stdout, done.stderr) == (0, "True True\n", "")
 
 
+NATIVE_THREADS_CALL_BACK = """
+import ctypes, sys, nbprof
+sys.setswitchinterval(1e-4)
+libc, thread, done = ctypes.PyDLL(None), ctypes.c_ulong(), []
+callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(done.append)
+def step(): pass
+with nbprof.profile(quiet=True):
+    for count in range(1, 301):
+        assert libc.pthread_create(ctypes.byref(thread), None, callback, None) == 0
+        while len(done) < count: step()
+        ctypes.CDLL(None).pthread_join(thread, None)
+print(len(done))
+"""
+
+
+def test_native_threads_enter_python_while_probes_run():
+    done = subprocess.run([sys.executable, "-c", NATIVE_THREADS_CALL_BACK], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "300\n", "")
+
+
 ENTRY_OUTLIVES_THE_BLOCK = """
 import gc, sys, threading, nbprof
 from nbprof._sources import _finder

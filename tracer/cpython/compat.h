@@ -6,6 +6,8 @@
 
 #include "base/binding.h"
 
+#include <sched.h>
+
 #if PY_VERSION_HEX < 0x030B0000 || PY_VERSION_HEX >= 0x03100000
 #error "nbprof supports CPython 3.11 to 3.15"
 #endif
@@ -26,6 +28,18 @@ static inline int PyWeakref_GetRef(PyObject *reference, PyObject **object) {
     return *object != NULL;
 }
 #endif
+
+/* The first in the list of thread states. A native thread adds its own without the GIL, and 3.11
+ * lists that one before it fills it in, `next` first and `cframe` later. */
+static inline PyThreadState *nbp_newest_thread_state(PyInterpreterState *interpreter) {
+    PyThreadState *state = PyInterpreterState_ThreadHead(interpreter);
+#if PY_VERSION_HEX < 0x030C0000
+    while (state && !__atomic_load_n(&state->cframe, __ATOMIC_ACQUIRE)) {
+        sched_yield();
+    }
+#endif
+    return state;
+}
 
 /* When a tool disables a LINE event as it fires, as coverage and debugpy do, Python skips the
  * INSTRUCTION event at the same place that one time. 3.14.9 and 3.15.1 no longer do. */

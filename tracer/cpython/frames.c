@@ -123,7 +123,7 @@ nbp_frame nbp_frames_at_depth(int depth) {
 
 bool nbp_frames_any_strays(const PyObject *code, const PyObject *globals, size_t first_unit,
                            size_t end_unit) {
-    PyThreadState *state = PyInterpreterState_ThreadHead(PyInterpreterState_Get());
+    PyThreadState *state = nbp_newest_thread_state(PyInterpreterState_Get());
     for (; state; state = PyThreadState_Next(state)) {
         for (const _PyInterpreterFrame *raw = nbp_frames_of(state).position; raw;
              raw = raw->previous) {

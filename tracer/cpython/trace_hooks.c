@@ -83,7 +83,7 @@ static void set_hooks(PyThreadState *state) {
 
 /* The list of threads has the newest first. */
 static void set_hooks_after(uint64_t state_id) {
-    PyThreadState *state = PyInterpreterState_ThreadHead(interpreter);
+    PyThreadState *state = nbp_newest_thread_state(interpreter);
     newest_state_id = state->id;
     for (; state && state->id > state_id; state = PyThreadState_Next(state)) {
         set_hooks(state);
@@ -305,7 +305,7 @@ static bool is_running(PyThreadState *state, const PyObject *code) {
 
 /* For frames that are running already, and so get no call event. */
 static void set_running_opcodes(PyObject *code, bool is_wanted) {
-    for (PyThreadState *state = PyInterpreterState_ThreadHead(PyInterpreterState_Get()); state;
+    for (PyThreadState *state = nbp_newest_thread_state(PyInterpreterState_Get()); state;
          state = PyThreadState_Next(state)) {
         PyFrameObject *frame = is_running(state, code) ? PyThreadState_GetFrame(state) : NULL;
         while (frame) {

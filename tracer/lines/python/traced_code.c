@@ -106,7 +106,7 @@ bool nbp_traced_code_has_run(const nbp_traced_code *traced, PyObject *code) {
 }
 
 void nbp_traced_code_note_running_frames(nbp_line_tracer *tracer, int change) {
-    for (PyThreadState *state = PyInterpreterState_ThreadHead(PyInterpreterState_Get()); state;
+    for (PyThreadState *state = nbp_newest_thread_state(PyInterpreterState_Get()); state;
          state = PyThreadState_Next(state)) {
         nbp_stack stack = nbp_frames_of(state);
         nbp_line_tracer_under_way(tracer, &stack, change);
