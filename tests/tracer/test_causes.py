@@ -123,19 +123,22 @@ def test_lines_of_an_earlier_cell_are_inner_lines(shell, header):
 
 
 FIB = "def fib(n):\n    return n if n < 2 else fib(n - 1) + fib(n - 2)"
-SMALL_CALLS = {
-    "function": FIB,
-    "closure": "def make():\n " + FIB.replace("\n", "\n ") + "\n return fib\nfib = make()",
-    "generator": "def one():\n    yield 1\ndef fib(n):\n    for _ in range(n * 20_000): next(one())",
-}
+CLOSURE = "def make():\n " + FIB.replace("\n", "\n ") + "\n return fib\nfib = make()"
 
 
 @pytest.mark.parametrize("header", VIEWS)
-@pytest.mark.parametrize("kind", SMALL_CALLS)
-def test_the_start_of_a_call_is_not_on_the_def_line(shell, header, kind):
-    shell.run(SMALL_CALLS[kind])
-    sources = [row.source for row in shell.profile(header, "fib(29)").inner_lines if row.source != "fib(29)"]
-    assert sources and not [each for each in sources if "def " in each]
+@pytest.mark.parametrize(("definition", "body_line"), [(FIB, 2), (CLOSURE, 3)], ids=["function", "closure"])
+def test_the_start_of_a_call_is_not_on_the_def_line(shell, header, definition, body_line):
+    shell.run(definition)
+    profile = shell.profile(header, "fib(29)")
+    assert [row.line for row in profile.inner_lines if row.source != "fib(29)"] == [body_line]
+
+
+@pytest.mark.parametrize("header", VIEWS)
+def test_the_start_of_a_generator_is_not_on_the_def_line(shell, header):
+    shell.run("def one():\n    yield 1\ndef many():\n    for _ in range(580_000): next(one())")
+    lines = {row.line for row in shell.profile(header, "many()").inner_lines if row.source != "many()"}
+    assert lines and lines <= {2, 4}
 
 
 def test_a_frame_names_its_expression_and_the_library_function_that_it_called(shell):
