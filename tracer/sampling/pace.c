@@ -12,6 +12,7 @@ enum {
      * next. So a sample counts as at most this many usual ones, or as the least cap. */
     MOST_COST_RATIO = 3,
     LEAST_COST_CAP_NS = 50000,
+    /* Beyond this, a pace gives up its `rest_per_cost` for its `least_rest_per_cost`. */
     LONG_REST_NS = 25000000,
 };
 
